@@ -1,0 +1,46 @@
+"""Word vectors: train, query, judge and look at them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from firth.corpus import Corpus as Corpus
+    from firth.corpus import Tokenizer as Tokenizer
+    from firth.errors import FirthError as FirthError
+    from firth.vectors import Vectors as Vectors
+
+__version__ = "0.1.0"
+
+# Names resolve on first use, so that looking up a word never pays for Numba or SciPy.
+_HOMES = {
+    "firth.errors": ["FirthError"],
+    "firth.corpus": ["Corpus", "Tokenizer"],
+    "firth.corpus.phrases": ["Phrases"],
+    "firth.corpus.cooccurrence": ["Cooccurrence"],
+    "firth.vectors": ["Vectors"],
+    "firth.vectors.alignment": ["align"],
+    "firth.formats": ["load", "export", "from_gensim", "to_gensim"],
+    "firth.methods.skipgram": ["SkipGram"],
+    "firth.methods.cbow": ["CBOW"],
+    "firth.methods.fasttext": ["FastText"],
+    "firth.methods.glove": ["GloVe"],
+    "firth.methods.svd": ["SVD"],
+    "firth.methods.pmi": ["PMI"],
+    "firth.methods.ppmi": ["PPMI"],
+    "firth.training": ["train"],
+    "firth.evaluation": ["evaluate", "compare", "inspect"],
+    "firth.experiments": ["sweep"],
+    "firth.plots": ["report"],
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+__all__ = list(_HOME_OF)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'firth' has no attribute {name!r}")
+    return getattr(import_module(_HOME_OF[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

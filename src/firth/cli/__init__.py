@@ -1,0 +1,5 @@
+"""The command line: arguments in, tables out."""
+
+from firth.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,48 @@
+"""Finding the command, running it, and turning errors into one line."""
+
+import os
+import pkgutil
+import sys
+from importlib import import_module
+
+from cyclopts import App, CycloptsError, Parameter
+
+import firth
+from firth.cli import commands
+from firth.errors import FirthError
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        _app(arguments)(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except FirthError as error:
+        sys.exit(f"firth: {error}")
+    except CycloptsError as error:
+        print(f"firth: {' '.join(str(error).split())} See --help.", file=sys.stderr)
+        sys.exit(2)
+    except MemoryError:
+        sys.exit("firth: out of memory; use a smaller vocabulary or fewer dimensions")
+    except KeyboardInterrupt:
+        print("firth: interrupted", file=sys.stderr)
+        sys.exit(130)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+
+
+def _app(arguments: list[str]) -> App:
+    app = App(
+        name="firth",
+        help=firth.__doc__,
+        version=firth.__version__,
+        default_parameter=Parameter(negative=()),
+        result_action="return_none",
+        suppress_keyboard_interrupt=False,
+    )
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    chosen = [name for name in names if [name] == arguments[:1]]
+    for name in chosen or names:  # a command never waits for the imports of the others
+        app.command(import_module(f"{commands.__name__}.{name}").command, name=name)
+    return app

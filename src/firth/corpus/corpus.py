@@ -1,0 +1,98 @@
+"""A description of text to train on: where it is and how it is cut into tokens."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal
+
+from firth.corpus.encoded import EncodedCorpus
+from firth.corpus.records import split_lines
+from firth.corpus.sources import Layout, Reading, blocks_of_texts, find_sources, read_sources
+from firth.corpus.tokenizer import Key, Tokenizer
+from firth.errors import FirthError
+
+PathLike = str | os.PathLike[str]
+TokenizerLike = Tokenizer | Literal["words", "whitespace"] | Callable[[str], Iterable[Key]]
+
+DEFAULT_MEMORY = 1024
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """Make one with `from_files`, `from_texts` or `from_tokens`. Nothing is read until training."""
+
+    # With a tokenizer this yields blocks of text, cut at white space; without, lines of tokens.
+    read: Callable[[], Iterable[Any]]
+    tokenizer: Tokenizer | None
+
+    @classmethod
+    def from_files(
+        cls,
+        sources: PathLike | Iterable[PathLike],
+        *,
+        tokenizer: TokenizerLike = "words",
+        encoding: str = Reading.encoding,
+        column: str | None = None,
+        layout: Layout | None = None,
+    ) -> "Corpus":
+        """Files, folders, glob patterns, URLs or "-" for standard input; plain or compressed."""
+        found = find_sources([sources] if isinstance(sources, str | os.PathLike) else sources)
+        reading = Reading(encoding=encoding, column=column, layout=layout)
+        return cls._from_blocks(lambda: read_sources(found, reading), tokenizer)
+
+    @classmethod
+    def from_texts(cls, texts: Iterable[str], *, tokenizer: TokenizerLike = "words") -> "Corpus":
+        """Sentences or documents as strings. A window never crosses from one to the next."""
+        texts = [texts] if isinstance(texts, str) else texts
+        return cls._from_blocks(lambda: blocks_of_texts(texts), tokenizer)
+
+    @classmethod
+    def from_tokens(cls, lines: Iterable[Iterable[Key]]) -> "Corpus":
+        """Sequences of words or integer ids, taken exactly as given."""
+        return cls(lambda: lines, None)
+
+    @classmethod
+    def _from_blocks(cls, read: Callable[[], Iterable[str]], tokenizer: TokenizerLike) -> "Corpus":
+        if isinstance(tokenizer, str):
+            tokenizer = Tokenizer(tokenizer)
+        if isinstance(tokenizer, Tokenizer):
+            return cls(read, tokenizer)
+        return cls(lambda: (tokenizer(line.rstrip("\r\n")) for line in split_lines(read())), None)
+
+    def encode(
+        self,
+        *,
+        min_count: int = 5,
+        max_vocab: int | None = None,
+        memory: int = DEFAULT_MEMORY,
+        work_folder: PathLike | None = None,
+        on_progress: Callable[[int], None] | None = None,
+    ) -> EncodedCorpus:
+        """Read the corpus once, into ids on disk. `train` takes the result any number of times.
+
+        `memory` is the budget in MB of the table of distinct words, past which it spills to
+        disk. `on_progress` is told how many tokens have been read so far.
+        """
+        from firth.corpus.encoder import encode  # loads Numba
+
+        return encode(self, min_count, max_vocab, memory, work_folder, on_progress)
+
+
+CorpusLike = Corpus | PathLike | Iterable[Path] | Iterable[Iterable[Key]]
+
+
+def as_corpus(given: CorpusLike) -> Corpus:
+    """The corpus meant by a path, by `Path` objects or by sequences of tokens."""
+    if isinstance(given, Corpus):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return Corpus.from_files(given)
+    if not isinstance(given, Iterable):
+        raise FirthError(f"a corpus is a path, token lists or a firth.Corpus, not {given!r:.60}")
+    items: Iterator[Any] = iter(given)
+    first = next(items, [])
+    if isinstance(first, os.PathLike):
+        return Corpus.from_files([first, *items])
+    return Corpus.from_tokens(chain([first], items))

@@ -1,0 +1,182 @@
+"""Finding the files of a corpus and reading them as blocks of text."""
+
+import codecs
+import glob
+import lzma
+import os
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+from firth.corpus.records import csv_column, json_field
+from firth.errors import FirthError, file_errors
+from firth.options import Options, option
+
+Layout = Literal["text", "csv", "jsonl"]
+
+BLOCK = 2**20
+MAX_TOKEN_LENGTH = 1_000_000
+_LAYOUTS = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+_COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Options):
+    encoding: str = option("utf-8", "The text encoding of the files.")
+    column: str | None = option(None, "The CSV column or JSON Lines field that holds the text.")
+    layout: Layout | None = option(None, "How to read the files, where their names do not say.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            "a".encode(self.encoding)
+        except LookupError:
+            raise FirthError(f"unknown encoding {self.encoding!r}; try utf-8 or cp1252") from None
+
+
+def find_sources(given: Iterable[str | os.PathLike[str]]) -> list[str]:
+    """Expand folders and patterns, in a fixed order. Hidden files in folders are passed over."""
+    found: list[str] = []
+    for source in map(os.fspath, given):
+        if source == "-" or "://" in source:
+            found.append(source)
+            continue
+        source = os.path.expanduser(source)  # noqa: PTH111 (Path would turn "" into ".")
+        matches = [source] if os.path.lexists(source) else _glob(source)
+        if not matches:
+            raise FirthError(
+                f"{source!r:.200} is not a file, folder or matching pattern; check the path"
+            )
+        for match in matches:
+            if not Path(match).is_dir():
+                found.append(match)
+            elif files := [f for f in _glob(f"{glob.escape(match)}/**") if Path(f).is_file()]:
+                found += files
+            else:
+                raise FirthError(f"the folder {match} holds no files; check the path")
+    return found
+
+
+def _glob(pattern: str) -> list[str]:
+    matches = sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207 (Path.glob takes hidden files)
+    # "**" matches folders and their files too, which must not be read twice.
+    return [match for match in matches if "**" not in pattern or not Path(match).is_dir()]
+
+
+def read_sources(sources: list[str], reading: Reading) -> Iterator[str]:
+    """Blocks of text that end at white space, with a line end after each source."""
+    return _joined(chain.from_iterable(_read_source(source, reading) for source in sources))
+
+
+def blocks_of_texts(texts: Iterable[str]) -> Iterator[str]:
+    return _joined(_cut_at_white_space(_joined(_ended(texts)), "the texts"))
+
+
+def _read_source(source: str, reading: Reading) -> Iterator[str]:
+    name = "standard input" if source == "-" else source
+    path = Path((urlsplit(source).path if "://" in source else source).lower())
+    compression = path.suffix if path.suffix in _COMPRESSED else None
+    suffix = path.with_suffix("").suffix if compression else path.suffix
+    layout = reading.layout or _LAYOUTS.get(suffix, "text")
+    text = _decode(source, name, compression, reading.encoding)
+    if layout == "csv":
+        text = _joined(_ended(csv_column(text, name, reading.column)))
+    elif layout == "jsonl":
+        text = _joined(_ended(json_field(text, name, reading.column)))
+    elif reading.column is not None:
+        raise FirthError(
+            f"{name} is read as plain text, with no columns; pass --layout csv or jsonl"
+        )
+    return _cut_at_white_space(text, name)
+
+
+def _decode(source: str, name: str, compression: str | None, encoding: str) -> Iterator[str]:
+    import smart_open
+
+    is_utf8 = codecs.lookup(encoding).name == "utf-8"
+    decoder = codecs.getincrementaldecoder("utf-8-sig" if is_utf8 else encoding)()
+    line = 1
+    try:
+        with (
+            file_errors("read", name),
+            nullcontext(sys.stdin.buffer)
+            if source == "-"
+            else smart_open.open(source, "rb", compression=compression or "disable") as file,
+        ):
+            while True:
+                data = file.read(BLOCK)
+                text = decoder.decode(data, final=not data)
+                if "\0" in text:
+                    line += text.count("\n", 0, text.index("\0"))
+                    raise FirthError(
+                        f"{name}, line {line}: a NUL byte, so this is not {encoding} text; "
+                        "leave the file out if it is binary, or name its --encoding (utf-16?)"
+                    )
+                yield text
+                if not data:
+                    return
+                line += data.count(b"\n")
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object.count(b"\n", 0, error.start)
+        raise FirthError(
+            f"{name}, line {line}: not valid {encoding} text; "
+            "name its --encoding (cp1252, utf-16...), or leave the file out if it is binary"
+        ) from error
+    except (EOFError, lzma.LZMAError, zlib.error, _zstd_error()) as error:
+        raise FirthError(f"{name} is cut short or damaged ({error}); get a whole copy") from error
+    except (ImportError, NotImplementedError) as error:  # a URL that smart_open cannot serve
+        raise FirthError(f"cannot read {name}: {error}") from error
+
+
+def _zstd_error() -> type[Exception]:
+    if sys.version_info >= (3, 14):
+        from compression.zstd import ZstdError
+    else:
+        from backports.zstd import ZstdError
+    return ZstdError
+
+
+def _ended(texts: Iterable[str]) -> Iterator[str]:
+    for number, text in enumerate(texts, 1):
+        if not isinstance(text, str):
+            raise FirthError(f"text {number:,} is {text!r:.40}, not a string; drop or convert it")
+        for start in range(0, len(text), BLOCK):
+            yield text[start : start + BLOCK]
+        yield "\n"
+
+
+def _joined(parts: Iterable[str]) -> Iterator[str]:
+    """Gather small parts, so that the cost of a block is not paid for each."""
+    held: list[str] = []
+    size = 0
+    for part in parts:
+        held.append(part)
+        size += len(part)
+        if size >= BLOCK // 2:
+            yield "".join(held)
+            held, size = [], 0
+    if held:
+        yield "".join(held)
+
+
+def _cut_at_white_space(blocks: Iterable[str], name: str) -> Iterator[str]:
+    unfinished = ""
+    for block in blocks:
+        block = unfinished + block
+        cut = max(map(block.rfind, " \n\t\r")) + 1
+        unfinished = block[cut:]
+        first = min((at for at in map(block.find, " \n\t\r") if at >= 0), default=len(block))
+        if max(first, len(unfinished)) > MAX_TOKEN_LENGTH:
+            raise FirthError(
+                f"{name} has over {MAX_TOKEN_LENGTH:,} characters in a row without white space; "
+                "put spaces between its words, or remove that part"
+            )
+        yield block[:cut]
+    yield unfinished + "\n"

@@ -1,0 +1,74 @@
+"""What counts as a word."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Literal
+
+from firth.errors import FirthError
+from firth.options import Options, option
+
+if TYPE_CHECKING:
+    import regex
+
+Key = str | int  # a word, or the id of an item
+
+NUMBER = "<NUM>"
+
+_RUN = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*+"
+# Inside a word: an apostrophe or its kin between letters, the joiners of Persian and the Indic
+# scripts, an underscore (new_york), and a point or comma between digits.
+_JOINT = r"(?:(?<=[\p{L}\p{M}])['·׳״](?=\p{L})|[_\u200c\u200d]|(?<=\p{N})[.,](?=\p{N}))"
+_WORD = rf"{_RUN}(?:{_JOINT}{_RUN})*+"
+_NUMBER = r"(?<![^ ])\d[\d.,]*+(?![^ ])"
+_ABBREVIATION = r"(?<![\p{L}\p{M}\p{N}])(?:\p{L}|(?i:mrs?|ms|dr|prof|st|jr|sr|vs|gen|gov|sen))\."
+_SENTENCE_END = (
+    rf"(\p{{Sentence_Terminal}}(?<!{_ABBREVIATION})[\p{{Pe}}\p{{Pf}}\p{{Pi}}\"']*+)(?=\s)"
+)
+# The typographic apostrophe, and invisible marks that would cut a word in two.
+_RESPELLINGS = {"\u2019": "'", "\u00ad": "", "\u2060": "", "\ufeff": ""}
+_GIVEN_TOKEN = re.compile(r"[^\x00-\x20]+")
+
+
+@cache
+def _compiled(pattern: str) -> "regex.Pattern[str]":
+    import regex  # most look-ups never tokenise, and should not wait for this
+
+    return regex.compile(pattern)
+
+
+@dataclass(frozen=True)
+class Tokenizer(Options):
+    """The built-in tokenizers. No rule looks past white space, so pieces can be cached."""
+
+    kind: Literal["words", "whitespace"] = option(
+        "words", "words: NFC, lower case, no punctuation. whitespace: tokens exactly as given."
+    )
+    keep_case: bool = option(False, "Do not put words in lower case.")
+    fold_numbers: bool = option(False, f"Replace every number by {NUMBER}.")
+    split_sentences: bool = option(False, "End windows at sentence ends as well as line ends.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.kind == "whitespace" and (self.fold_numbers or self.split_sentences):
+            raise FirthError(
+                "the whitespace tokenizer takes tokens as given; "
+                "fold_numbers and split_sentences need the words tokenizer"
+            )
+
+    def __call__(self, text: str) -> list[str]:
+        """The tokens of a text."""
+        return _GIVEN_TOKEN.findall(self.rewrite(text))
+
+    def rewrite(self, text: str) -> str:
+        r"""The text as tokens between white space. Line ends stay; a sentence's end becomes \r."""
+        if self.kind == "whitespace":
+            return text
+        for written, respelled in _RESPELLINGS.items():
+            text = text.replace(written, respelled)
+        if self.split_sentences:
+            text = _compiled(_SENTENCE_END).sub("\r", text)
+        text = unicodedata.normalize("NFC", text if self.keep_case else text.lower())
+        text = " ".join(_compiled(_WORD + r"|[\n\r]").findall(text))
+        return _compiled(_NUMBER).sub(NUMBER, text) if self.fold_numbers else text

@@ -1,0 +1,50 @@
+"""Adaptive updates of one row from its gradient, for every method that offers them."""
+
+import math
+
+from firth.kernels.jit import Array, helper
+from firth.kernels.simd import LANES, fma, load, sqrt, store
+
+SGD, ADAGRAD, ADAM = range(3)
+OPTIMIZERS = {"sgd": SGD, "adagrad": ADAGRAD, "adam": ADAM}
+MOMENTS = {"sgd": 0, "adagrad": 1, "adam": 2}  # numbers of state for each weight
+
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+
+
+@helper
+def step_size(optimizer: int, rate: float, step: int) -> float:
+    """The rate, with Adam's correction for moments that began at zero. Steps count from 1."""
+    if optimizer != ADAM:
+        return rate
+    return rate * math.sqrt(1 - BETA2 ** float(step)) / (1 - BETA1 ** float(step))
+
+
+@helper
+def adapt_row(
+    optimizer: int,
+    size: float,
+    weights: Array,
+    moments: Array,
+    row: int,
+    descent: Array,
+    at: int,
+    stride: int,
+) -> None:
+    """Move the row at offset `row` along `descent[at:]`, which is minus its gradient.
+
+    `moments` has one (AdaGrad) or two (Adam) rows of zeros for each row of `weights`, adjacent.
+    """
+    for column in range(0, stride, LANES):
+        direction = load(descent, at + column, LANES)
+        if optimizer == ADAGRAD:
+            square = fma(direction, direction, load(moments, row + column, LANES))
+            store(moments, row + column, square)
+        else:
+            first, second = 2 * row + column, 2 * row + stride + column
+            square = fma(load(moments, second, LANES), BETA2, direction * direction * (1 - BETA2))
+            direction = fma(load(moments, first, LANES), BETA1, direction * (1 - BETA1))
+            store(moments, first, direction)
+            store(moments, second, square)
+        move = direction / (sqrt(square) + EPSILON)
+        store(weights, row + column, fma(move, size, load(weights, row + column, LANES)))

@@ -1,0 +1,242 @@
+"""Explicit float32 vectors for Numba. LLVM lowers them to AVX-512, AVX2 or NEON.
+
+A vector's width is part of its type and must be a constant. Widths above `LANES` occupy several
+registers. Offsets count elements of a flat array and are not checked.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, codegen, config
+from numba.extending import intrinsic, models, overload, register_model
+
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+# Eight lanes suit both AVX2's 16 registers and NEON's 32 half-sized ones.
+LANES = 16 if "+avx512f" in _FEATURES else 8
+LINE = 16  # floats in a cache line; rows are padded to whole lines
+
+Vector = Any  # exists only inside compiled code
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_FAST = ("contract", "reassoc", "arcp", "nsz")
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(f"float32x{width}")
+
+
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: _VectorType) -> None:
+        super().__init__(manager, kind, ir.VectorType(_FLOAT, kind.width))
+
+
+register_model(_VectorType)(_VectorModel)
+
+
+def primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation written as LLVM instructions: `typer` returns its signature and emitter."""
+    return intrinsic(prefer_literal=True)(typer)  # type: ignore[no-any-return]
+
+
+def address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, to: Any) -> Any:
+    """For emitters: a pointer of type `to` at an element of an array."""
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [offset]), to.as_pointer())
+
+
+def _shuffle(builder: Any, x: Any, y: Any, lanes: Sequence[int]) -> Any:
+    return builder.shuffle_vector(x, y, ir.Constant(ir.VectorType(_INT, len(lanes)), list(lanes)))
+
+
+def _broadcast(builder: Any, scalar: Any, width: int) -> Any:
+    single = builder.insert_element(ir.Constant(ir.VectorType(_FLOAT, 1), None), scalar, _INT(0))
+    return _shuffle(builder, single, single, [0] * width)
+
+
+def _call(builder: Any, name: str, *args: Any) -> Any:
+    kind = args[0].type
+    signature = ir.FunctionType(kind, [kind] * len(args))
+    name = f"llvm.{name}.v{kind.count}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+@primitive
+def load(_: Any, array: Any, offset: Any, width: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.VectorType(_FLOAT, width.literal_value)
+        return builder.load(address(context, builder, array, args[0], args[1], kind), align=4)
+
+    return _VectorType(width.literal_value)(array, types.intp, width), emit
+
+
+@primitive
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = address(context, builder, array, args[0], args[1], args[2].type)
+        builder.store(args[2], pointer, align=4)
+
+    return types.void(array, types.intp, vector), emit
+
+
+@primitive
+def splat(_: Any, value: Any, width: Any) -> Any:
+    """A vector with the same value in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _broadcast(builder, args[0], width.literal_value)
+
+    return _VectorType(width.literal_value)(types.float32, width), emit
+
+
+@primitive
+def repeat(_: Any, vector: Any, width: Any) -> Any:
+    """A short vector, repeated until it is `width` lanes wide."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = [lane % vector.width for lane in range(width.literal_value)]
+        return _shuffle(builder, args[0], args[0], lanes)
+
+    return _VectorType(width.literal_value)(vector, width), emit
+
+
+@primitive
+def get(_: Any, array: Any, offset: Any) -> Any:
+    """array[offset] without the test for a negative index, which is dear in an inner loop."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = context.get_value_type(array.dtype)
+        return builder.load(address(context, builder, array, args[0], args[1], kind))
+
+    return array.dtype(array, types.intp), emit
+
+
+@primitive
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Ask for an element's cache line, ready to be written. Any offset is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = address(context, builder, array, args[0], args[1], ir.IntType(8))
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, _INT(1), _INT(3), _INT(1)])
+
+    return types.void(array, types.intp), emit
+
+
+def _lanewise(operation: Callable[..., Any], *operands: Any) -> Any:
+    """Signature and emitter of an operation on vectors, with scalars broadcast."""
+    result = next(kind for kind in operands if isinstance(kind, _VectorType))
+    kinds = [result if isinstance(kind, _VectorType) else types.float32 for kind in operands]
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vectors = [
+            _broadcast(builder, arg, result.width) if arg.type == _FLOAT else arg for arg in args
+        ]
+        return operation(builder, *vectors)
+
+    return result(*kinds), emit
+
+
+def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
+    @primitive
+    def apply(_: Any, x: Any, y: Any) -> Any:
+        return _lanewise(lambda b, *args: getattr(b, instruction)(*args, flags=_FAST), x, y)
+
+    def typer(x, y):  # type: ignore[no-untyped-def]  # Numba compares this with the lambda's
+        if isinstance(x, _VectorType) or isinstance(y, _VectorType):
+            return lambda x, y: apply(x, y)
+        return None
+
+    overload(symbol, jit_options={"forceinline": True})(typer)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+
+
+@primitive
+def fma(_: Any, x: Any, y: Any, z: Any) -> Any:
+    """x * y + z."""
+    return _lanewise(lambda builder, *args: _call(builder, "fmuladd", *args), x, y, z)
+
+
+@primitive
+def sqrt(_: Any, x: Any) -> Any:
+    return _lanewise(lambda builder, x: _call(builder, "sqrt", x), x)
+
+
+@primitive
+def absolute(_: Any, x: Any) -> Any:
+    return _lanewise(lambda builder, x: _call(builder, "fabs", x), x)
+
+
+@primitive
+def where_less(_: Any, x: Any, y: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where x < y, `otherwise` in the rest (NaN among them)."""
+
+    def choose(builder: Any, x: Any, y: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", x, y), then, otherwise)
+
+    return _lanewise(choose, x, y, then, otherwise)
+
+
+@primitive
+def exp(_: Any, x: Any) -> Any:
+    """e**x to six digits, with x held within -40 and 40 so that no product is subnormal."""
+
+    def operation(builder: Any, x: Any) -> Any:
+        def constant(value: float, element: Any = _FLOAT) -> Any:
+            return ir.Constant(ir.VectorType(element, x.type.count), [value] * x.type.count)
+
+        for comparison, limit in ("<", constant(-40.0)), (">", constant(40.0)):
+            x = builder.select(builder.fcmp_ordered(comparison, x, limit), limit, x)
+        power = builder.fmul(x, constant(1.4426950408889634))
+        whole = _call(builder, "rint", power)
+        fraction = builder.fsub(power, whole)
+        result = constant(0.001339086)  # 2**fraction on [-0.5, 0.5], by Horner's rule
+        for coefficient in 0.009676032, 0.05550357, 0.2402211, 0.6931472, 1.0:
+            result = _call(builder, "fmuladd", result, fraction, constant(coefficient))
+        integers = ir.VectorType(_INT, x.type.count)
+        exponent = builder.add(builder.fptosi(whole, integers), constant(127, _INT))
+        scale = builder.bitcast(builder.shl(exponent, constant(23, _INT)), x.type)
+        return builder.fmul(result, scale)
+
+    return _lanewise(operation, x)
+
+
+def _fold(builder: Any, vectors: list[Any], keep: int) -> Any:
+    """Add lanes in pairs until each vector is down to one; the sums come out side by side."""
+    while len(vectors) > 1 or vectors[0].type.count > keep:
+        width = vectors[0].type.count
+        span = 2 * width if len(vectors) > 1 else width
+        vectors = [
+            builder.fadd(*(_shuffle(builder, x, y, range(odd, span, 2)) for odd in (0, 1)))
+            for x, y in zip(vectors[::2], vectors[1::2] or vectors, strict=True)
+        ]
+    return vectors[0]
+
+
+@primitive
+def sums(_: Any, vectors: Any) -> Any:
+    """For a tuple of 2, 4, 8 or 16 vectors: one vector with the sum of each in a lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _fold(builder, cgutils.unpack_tuple(builder, args[0]), len(vectors))
+
+    return _VectorType(len(vectors))(vectors), emit
+
+
+@primitive
+def total(_: Any, vector: Any) -> Any:
+    """The sum of all lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.extract_element(_fold(builder, [args[0]], 1), _INT(0))
+
+    return types.float32(vector), emit

@@ -1,0 +1,159 @@
+"""Epochs, rounds and jobs, run on threads."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from fractions import Fraction
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import firth
+from firth.corpus.workfiles import usable_work_folder
+from firth.errors import FirthError
+from firth.methods.base import Job, Learner, Method, Run
+from firth.options import Options, option
+from firth.training.progress import progress_display
+from firth.vectors import Vectors
+
+_POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(Options):
+    threads: int | None = option(
+        None, "Threads to use; the default is every usable core.", at_least=1, at_most=1024
+    )
+    seed: int = option(1, "The seed of all random choices.", at_least=0)
+
+
+def train(
+    corpus: Any,
+    method: Method | None = None,
+    *,
+    threads: int | None = None,
+    seed: int = RunOptions.seed,
+    progress: bool | None = None,
+    work_folder: str | os.PathLike[str] | None = None,
+) -> Vectors:
+    """Train vectors, by skip-gram unless `method` says otherwise.
+
+    `corpus` is a path, `Path` objects, an iterable of token sequences, a `Corpus`, the result of
+    its `encode` or, for the count-based methods, a `Cooccurrence`. `progress` goes to standard
+    error: by default only in a terminal or notebook. `work_folder` takes the ids while the run
+    lasts; the default is the user's cache folder.
+    """
+    method = firth.SkipGram() if method is None else method
+    if not isinstance(method, Method):
+        raise FirthError(f"the method must be an object such as firth.SkipGram(), not {method!r}")
+    options = RunOptions(threads=threads, seed=seed)
+    started = time.perf_counter()
+    with ExitStack() as cleanup:
+        run = Run(
+            threads=options.threads or usable_cores(),
+            seed=options.seed,
+            work_folder=usable_work_folder(work_folder),
+            progress=cleanup.enter_context(progress_display(progress)),
+            cleanup=cleanup,
+        )
+        learner = method.prepare(corpus, run)
+        losses = _Loop(learner, run).run_epochs()
+        vectors = learner.vectors()
+    if not np.isfinite([vectors.matrix.min(), vectors.matrix.max()]).all():
+        raise _divergence("by its end")
+    vectors.info |= {
+        "method": method.name,
+        "options": asdict(method),
+        "seed": run.seed,
+        "threads": run.threads,
+        "loss": losses,
+        "seconds": round(time.perf_counter() - started, 2),
+    }
+    return vectors
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, less what its container's quota forbids."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    container = Path("/sys/fs/cgroup/cpu.max")
+    quota, period = container.read_text().split() if container.exists() else ("max", "")
+    return min(cores or 1, 1024 if quota == "max" else math.ceil(int(quota) / int(period)))
+
+
+def _divergence(when: str) -> FirthError:
+    return FirthError(f"training diverged {when}, and nothing was saved; lower --learning-rate")
+
+
+class _Loop:
+    def __init__(self, learner: Learner, run: Run) -> None:
+        self.learner, self.run = learner, run
+        self.total_work = max(1, learner.epochs * learner.work_per_epoch)
+        self.epoch = self.finished_work = 0
+        # This epoch's sums are exact, so the order in which jobs finish cannot show in them.
+        self.loss = self.examples = Fraction()
+        self.lock = threading.Lock()
+        self.stopping = False
+        self.shown_at = 0.0
+
+    def run_epochs(self) -> list[float | None]:
+        """The mean loss of each epoch; None where subsampling left an epoch no example."""
+        learner, losses = self.learner, list[float | None]()
+        if learner.epochs:
+            self.run.progress.stage("Training", self.total_work, learner.unit)
+        with ThreadPoolExecutor(self.run.threads) as pool:
+            try:
+                for self.epoch in range(1, learner.epochs + 1):
+                    self.loss = self.examples = Fraction()
+                    for jobs in learner.rounds(self.epoch - 1):
+                        self._run_round(pool, jobs)
+                    losses.append(loss := self._checked_loss())
+                    if loss is not None and self.epoch % -(-learner.epochs // 20) == 0:
+                        self.run.progress.note(
+                            f"Epoch {self.epoch}/{learner.epochs}: loss {loss:.4f}"
+                        )
+            finally:
+                self.stopping = True
+        if losses and all(loss is None for loss in losses):
+            raise FirthError("subsampling left no pair of words to learn from; set --subsample 0")
+        return losses
+
+    def _run_round(self, pool: ThreadPoolExecutor, jobs: Sequence[Job]) -> None:
+        before = accumulate((job.work for job in jobs), initial=self.finished_work)
+        waiting = list(zip(jobs, before, strict=False))[::-1]
+        workers = range(min(self.run.threads, len(jobs)))
+        pending = {pool.submit(self._work, worker, waiting.pop) for worker in workers}
+        while pending:
+            finished, pending = wait(pending, _POLL_SECONDS, FIRST_EXCEPTION)
+            for future in finished:
+                future.result()
+            if time.monotonic() - self.shown_at >= _POLL_SECONDS:
+                self.shown_at = time.monotonic()
+                self.run.progress.update(self.finished_work, self._checked_loss())
+
+    def _work(self, worker: int, take: Callable[[], tuple[Job, int]]) -> None:
+        while not self.stopping:
+            try:
+                job, before = take()
+            except IndexError:
+                return
+            loss, examples = job.run(worker, before / self.total_work)
+            if not math.isfinite(loss):
+                raise _divergence(f"in epoch {self.epoch}")
+            with self.lock:
+                self.finished_work += job.work
+                self.loss += Fraction(float(loss))
+                self.examples += Fraction(float(examples))
+
+    def _checked_loss(self) -> float | None:
+        with self.lock:
+            mean = float(self.loss / self.examples) if self.examples else None
+        if mean is not None and self.learner.diverged(mean):
+            raise _divergence(f"in epoch {self.epoch}")
+        return mean

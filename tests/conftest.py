@@ -1,0 +1,36 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import firth.cli
+
+settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+SHARED = Path(os.environ.get("FIRTH_SHARED", Path(__file__).parents[2] / "shared"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of outside corpora and format samples, which a clone does not have."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("needs the outside data folder; set FIRTH_SHARED")
+    return SHARED
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process; returns (exit code, output, error output)."""
+
+    def run(*arguments):
+        code, message = 0, ""
+        try:
+            firth.cli.main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            code, message = (1, stop.code) if isinstance(stop.code, str) else (stop.code, "")
+        out, err = capsys.readouterr()
+        return code, out, err + message
+
+    return run
