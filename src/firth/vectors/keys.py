@@ -2,30 +2,47 @@
 
 import difflib
 import json
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from firth.corpus import Key
+from firth.errors import FirthError
 
-_SCANS_BEFORE_INDEXING = 16
+_SCANS_BEFORE_INDEXING = 32
+_SUGGESTED_FROM = 200_000  # the commonest words; rarer ones are often misspellings themselves
 
 
 class KeyTable:
-    """Keys from a list, or from their saved form: a JSON array with one key a line.
+    """Distinct keys from a list, or from their saved form: a JSON array with one key a line.
 
     The first few look-ups scan the saved form, which is far quicker than parsing and indexing it.
     """
 
-    def __init__(self, keys: Iterable[Key] | bytes) -> None:
+    def __init__(self, keys: list[Any] | bytes) -> None:
         self._saved = keys if isinstance(keys, bytes) else None
         self._scans_left = _SCANS_BEFORE_INDEXING if isinstance(keys, bytes) else 0
         if not isinstance(keys, bytes):
-            self.keys = list(keys)
+            self.keys = keys
+
+    @classmethod
+    def checked(cls, given: Iterable[Any]) -> "KeyTable":
+        keys = list(given)
+        if not set(map(type, keys)) <= {str, int}:
+            keys = list(map(_plain, keys))
+        if len(set(keys)) < len(keys):
+            [(key, times)] = Counter(keys).most_common(1)
+            raise FirthError(f"{key!r:.200} is among the words {times} times; keep one")
+        return cls(keys)
 
     @cached_property
     def keys(self) -> list[Key]:
-        return list(json.loads(self.to_bytes()))
+        return self._parsed(self.to_bytes())
 
     @cached_property
     def index(self) -> dict[Key, int]:
@@ -34,16 +51,31 @@ class KeyTable:
 
     @cached_property
     def size(self) -> int:
-        return len(self.keys) if self._saved is None else self._saved.count(b"\n") - 1
+        if self._saved is None:
+            return len(self.keys)
+        return int(np.count_nonzero(np.frombuffer(self._saved, np.uint8) == ord("\n"))) - 1
+
+    @cached_property
+    def _line_ends(self) -> NDArray[np.intp]:
+        return np.flatnonzero(np.frombuffer(self.to_bytes(), np.uint8) == ord("\n"))
 
     def to_bytes(self) -> bytes:
         return self._saved or b"[\n%s\n]" % _encoded(self.keys)[1:-1]
 
+    def at(self, rows: Sequence[int]) -> list[Key]:
+        """The keys of some rows. A few are cut from the saved form, which stays unparsed."""
+        if "keys" in self.__dict__ or self._scans_left <= 0 or len(rows) > self.size // 20:
+            return list(map(self.keys.__getitem__, rows))
+        saved, ends = self.to_bytes(), self._line_ends
+        lines = (saved[ends[row] : ends[row + 1]].rstrip(b",") for row in rows)
+        return self._parsed(b"[%s]" % b",".join(lines))
+
     def find(self, key: object) -> int | None:
         """The row of exactly this key."""
-        if isinstance(key, bool) or not isinstance(key, str | Integral):
-            return None
-        key = key if isinstance(key, str) else int(key)
+        if not isinstance(key, str):
+            if isinstance(key, bool) or not isinstance(key, Integral):
+                return None
+            key = int(key)
         if self._saved is None or self._scans_left <= 0:
             return self.index.get(key)
         self._scans_left -= 1
@@ -57,12 +89,29 @@ class KeyTable:
         letters = set(word)
         likely = [
             key
-            for key in self.keys[:200_000]
+            for key in self.keys[:_SUGGESTED_FROM]
             if isinstance(key, str)
             and abs(len(key) - len(word)) <= 2
             and len(letters.symmetric_difference(key)) <= 3
         ]
         return difflib.get_close_matches(word, likely, n=3, cutoff=0.7)
+
+    @staticmethod
+    def _parsed(saved: bytes) -> list[Key]:
+        try:
+            return list(json.loads(saved))
+        except ValueError as error:
+            raise FirthError(
+                f"the model's list of words is damaged ({error}); restore it from a copy"
+            ) from error
+
+
+def _plain(key: object) -> Key:
+    if isinstance(key, str):
+        return str(key)
+    if isinstance(key, Integral) and not isinstance(key, bool):
+        return int(key)
+    raise FirthError(f"a key is a string or an integer id, not {key!r:.60}")
 
 
 def _encoded(value: object) -> bytes:

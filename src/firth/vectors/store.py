@@ -2,29 +2,36 @@
 
 import os
 from dataclasses import asdict
-
-import numpy as np
+from typing import Any
 
 from firth.corpus import Tokenizer
 from firth.errors import FirthError
-from firth.folder import Content, open_folder, save_folder
+from firth.folder import Content, SavedFolder, open_folder, save_folder
 from firth.vectors.keys import KeyTable
+from firth.vectors.matrices import ComputedRows, Matrix, first_not_finite
 from firth.vectors.subwords import Subwords
 from firth.vectors.vectors import Vectors
 
 KIND = "model"
+_CSR_PARTS = ("data", "indices", "indptr")
 
 
 def save_vectors(vectors: Vectors, path: str | os.PathLike[str], *, overwrite: bool) -> None:
-    if not np.isfinite([vectors.matrix.min(), vectors.matrix.max()]).all():
+    matrix = vectors.matrix if isinstance(vectors.stored, ComputedRows) else vectors.stored
+    if first_not_finite(matrix) is not None:
         raise FirthError(f"some vectors are not finite, so {path} was not written")
-    contents: dict[str, Content] = {"words": vectors.keys.to_bytes(), "matrix": vectors.matrix}
-    contents |= vectors.parameters
-    manifest = {
+    contents: dict[str, Content] = {"words": vectors.keys.to_bytes()}
+    manifest: dict[str, Any] = {
         "info": vectors.info,
         "tokenizer": vectors.tokenizer and asdict(vectors.tokenizer),
         "parameters": list(vectors.parameters),
     }
+    if vectors.is_sparse:
+        manifest["sparse_shape"] = list(map(int, matrix.shape))
+        contents |= {f"matrix-{part}": getattr(matrix, part) for part in _CSR_PARTS}
+    else:
+        contents["matrix"] = matrix
+    contents |= vectors.parameters
     if vectors.counts is not None:
         contents["counts"] = vectors.counts
     if subwords := vectors.subwords:
@@ -43,10 +50,19 @@ def load_vectors(path: str | os.PathLike[str]) -> Vectors:
             subwords = Subwords(**manifest["subwords"], rows=saved.array("ngrams"), used=used)
         return Vectors(
             KeyTable(saved.file("words").read_bytes()),
-            saved.array("matrix"),
+            _sparse_matrix(saved) if "sparse_shape" in manifest else saved.array("matrix"),
             counts=saved.array("counts") if "counts" in saved else None,
             tokenizer=manifest["tokenizer"] and Tokenizer(**manifest["tokenizer"]),
             subwords=subwords,
             parameters={name: saved.array(name) for name in manifest["parameters"]},
             info=manifest["info"],
         )
+
+
+def _sparse_matrix(saved: SavedFolder) -> Matrix:
+    from scipy.sparse import csr_array
+
+    parts = tuple(saved.array(f"matrix-{part}") for part in _CSR_PARTS)
+    matrix = csr_array(parts, shape=tuple(saved.manifest["sparse_shape"]))
+    matrix.check_format()  # SciPy's loops trust the indices
+    return matrix

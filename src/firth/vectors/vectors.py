@@ -1,117 +1,66 @@
-"""Words, their vectors, and the questions asked of them."""
+"""The one type of every method and file: its queries, texts, transforms and saving."""
 
 import os
-from collections.abc import Iterable, Mapping
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from firth.corpus import Key, Tokenizer
-from firth.errors import FirthError, UnknownWordError
-from firth.vectors.keys import KeyTable
-from firth.vectors.subwords import Subwords
+from firth.corpus import Key
+from firth.errors import FirthError
+from firth.vectors.matrices import Floats
+from firth.vectors.measures import word_and_context
+from firth.vectors.pooling import Pooler, Pooling
+from firth.vectors.queries import Queries
+from firth.vectors.texts import Text, token_vectors
 
-Floats = NDArray[np.float32]
 
+class Vectors(Queries):
+    """Words and their vectors. Transforms return new `Vectors` and leave these as they are."""
 
-class Vectors:
-    """A row of `matrix` for each of `words`.
-
-    `parameters` holds what training made besides, by name: "word" and "context" are the two
-    matrices that `matrix` mixes. `info` is the record of the run (method, options, seed, loss).
-    """
-
-    def __init__(
+    def embed(
         self,
-        words: Iterable[Key] | KeyTable,
-        matrix: Any,
+        texts: Iterable[Text],
+        pooling: Pooling = "mean",
         *,
-        counts: NDArray[np.int64] | None = None,
-        tokenizer: Tokenizer | None = None,
-        subwords: Subwords | None = None,
-        parameters: Mapping[str, NDArray[Any]] | None = None,
-        info: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.keys = words if isinstance(words, KeyTable) else KeyTable(words)
-        self.matrix = matrix
-        self.counts = counts
-        self.tokenizer = tokenizer
-        self.subwords = subwords
-        self.parameters = dict(parameters or {})
-        self.info = dict(info or {})
+        fit_on: Iterable[Text] | None = None,
+    ) -> Floats:
+        """A row for each string or list of tokens; zeros for a text with no known word.
 
-    @property
-    def words(self) -> list[Key]:
-        return self.keys.keys
+        TF-IDF and SIF take their statistics from the texts `fit_on`, or else from the model.
+        """
+        return Pooler.fit(self, pooling, fit_on).embed(self, texts)
 
-    @property
-    def dim(self) -> int:
-        return int(self.matrix.shape[1])
+    def embed_tokens(self, sentences: Iterable[Sequence[Key]]) -> list[Floats]:
+        """An array of shape (1, tokens, dim) for each list of tokens; unknown tokens are zeros."""
+        self.require_dense("embedding tokens")
+        places: dict[Key, int] = {}
+        numbered = []
+        for sentence in sentences:
+            if isinstance(sentence, str):
+                raise FirthError("embed_tokens takes lists of tokens; split each string first")
+            numbered.append([places.setdefault(token, len(places)) for token in sentence])
+        table = token_vectors(self, list(places))[0]
+        return [table[np.array(tokens, np.intp)][None] for tokens in numbered]
 
-    def __len__(self) -> int:
-        return self.keys.size
-
-    def __contains__(self, key: object) -> bool:
-        return self.row(key) is not None
-
-    def row(self, key: object) -> int | None:
-        """The row of the exact key or, failing that, of the key as the tokenizer would write it."""
-        row = self.keys.find(key)
-        if row is None and self.tokenizer and isinstance(key, str):
-            tokens = self.tokenizer(key)
-            row = self.keys.find(tokens[0]) if len(tokens) == 1 else None
-        return row
-
-    def __getitem__(self, key: Key) -> Floats:
-        row = self.row(key)
-        if row is not None:
-            return np.array(self.matrix[row], np.float32)
-        if self.subwords and isinstance(key, str):
-            tokens = self.tokenizer(key) if self.tokenizer else []
-            vector = self.subwords.vector(tokens[0] if len(tokens) == 1 else key)
-            if vector is not None:
-                return vector
-        near = self.keys.near_spellings(key) if isinstance(key, str) else []
-        hint = f"; did you mean {', '.join(map(repr, near))}?" if near else ""
-        raise UnknownWordError(f"{key!r} is not in the vocabulary{hint}")
-
-    @cached_property
-    def _norms(self) -> Floats:
-        return np.asarray(np.maximum(np.sqrt(np.vecdot(self.matrix, self.matrix)), 1e-12))
-
-    def _unit(self, key: Key) -> Floats:
-        vector = self[key]
-        return vector / np.maximum(np.linalg.norm(vector), np.float32(1e-12))
-
-    def similarity(self, first: Key, second: Key) -> float:
-        """The cosine of two words' vectors."""
-        return float(self._unit(first) @ self._unit(second))
-
-    def most_similar(
-        self,
-        positive: Key | Iterable[Key] = (),
-        negative: Key | Iterable[Key] = (),
-        topn: int = 10,
-    ) -> list[tuple[Key, float]]:
-        """The words nearest to the sum of `positive` minus `negative`, those words excepted."""
-        plus, minus = ([k] if np.isscalar(k) else list(k) for k in (positive, negative))
-        if not plus and not minus:
-            raise FirthError("name at least one word to search from")
-        query = sum(map(self._unit, plus)) - sum(map(self._unit, minus))
-        scores = self.matrix @ (query / np.linalg.norm(query)) / self._norms
-        given = {self.row(key) for key in plus + minus}
-        best = [row for row in np.argsort(-scores)[: topn + len(given)] if row not in given]
-        return [(self.words[row], float(scores[row])) for row in best[:topn]]
-
-    def neighbors(self, words: Iterable[Key], topn: int = 10) -> list[list[tuple[Key, float]]]:
-        """The nearest words to each of `words`."""
-        return [self.most_similar(word, topn=topn) for word in words]
-
-    def analogy(self, a: Key, b: Key, c: Key, topn: int = 10) -> list[tuple[Key, float]]:
-        """Answers to a : b = c : ?, best first."""
-        return self.most_similar([b, c], [a], topn)
+    def with_mix(self, mix: float) -> "Vectors":
+        """The vectors mix * word + (1 - mix) * context."""
+        if not 0 <= mix <= 1:
+            raise FirthError(f"mix must be from 0 to 1, not {mix!r}")
+        word, context = word_and_context(self, "another mix")
+        mixed = word
+        if mix != 1 and word is not context:
+            mixed = np.subtract(word, context, dtype=np.float32)
+            mixed *= mix
+            mixed += context
+        return Vectors(
+            self.keys,
+            mixed,
+            counts=self.counts,
+            tokenizer=self.tokenizer,
+            subwords=self.subwords,
+            parameters=self.parameters,
+            info=self.info | {"mix": float(mix)},
+        )
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Save as a folder. `overwrite` replaces a firth model, and never anything else."""

@@ -1,0 +1,105 @@
+"""Measures of similarity. Equation numbers are those of Laasch's thesis.
+
+cosine        x.y / |x||y|
+euclidean     -|x - y|^2 (6.2)
+dot           x.y
+second-order  the cosine's word.word and context.context terms alone (6.1)
+first-order   its word.context terms alone; the two orders add up to the cosine (3.56)
+"""
+
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from firth.errors import FirthError
+from firth.vectors import matrices
+from firth.vectors.lookup import Lookup
+from firth.vectors.matrices import Floats, Matrix, Rows
+from firth.vectors.topk import Scorer, Selection
+
+Measure = Literal["cosine", "euclidean", "dot", "first-order", "second-order"]
+ORDERS = ("first-order", "second-order")
+
+
+def require_choice(name: str, value: object, choices: Any) -> None:
+    if value not in get_args(choices):
+        raise FirthError(f"{name} must be one of {', '.join(get_args(choices))}, not {value!r}")
+
+
+def word_and_context(vectors: Lookup, purpose: str) -> tuple[Matrix, Matrix]:
+    if not {"word", "context"} <= vectors.parameters.keys():
+        raise FirthError(
+            f"{purpose} needs a word and a context vector for each word, which this model lacks; "
+            "hierarchical softmax, PPMI, transforms and most other tools' files keep only one"
+        )
+    return vectors.parameters["word"], vectors.parameters["context"]
+
+
+def current_mix(vectors: Lookup) -> float:
+    return float(vectors.info.get("mix", vectors.info.get("options", {}).get("mix", 1.0)))
+
+
+def as_queries(vectors: Lookup, found: Matrix, rows: Rows, measure: Measure) -> Matrix:
+    """What `Lookup.gather` found, in the form in which the measure adds and compares vectors."""
+    require_choice("measure", measure, Measure)
+    if measure in ORDERS:
+        if (rows < 0).any():
+            raise FirthError(f"{measure} similarity needs stored words, with a context vector")
+        if measure == "first-order" and current_mix(vectors) in (0, 1):
+            word_and_context(vectors, "first-order similarity")
+            raise FirthError(
+                "first-order terms are all zero at mix 0 or 1; use with_mix(0.5) or --mix 0.5"
+            )
+        return _sides(vectors, rows, swapped=measure == "first-order")
+    return matrices.unit(found) if measure == "cosine" else found
+
+
+def pair_scores(
+    vectors: Lookup, first: tuple[Matrix, Rows], second: tuple[Matrix, Rows], measure: Measure
+) -> Floats:
+    left = as_queries(vectors, *first, measure)
+    right = as_queries(vectors, *second, "second-order" if measure in ORDERS else measure)
+    if measure == "euclidean":
+        return -matrices.row_dots(left - right, left - right)
+    return matrices.row_dots(left, right)
+
+
+def scorer(vectors: Lookup, queries: Matrix, measure: Measure) -> Scorer:
+    """Scores of the model's rows against queries in the form that `as_queries` gives."""
+
+    def score(block: slice, selection: Selection) -> Floats:
+        asked = queries[block]
+        if measure in ORDERS:
+            return _order_scores(vectors, selection, asked)
+        whole = isinstance(selection, slice) and selection == slice(0, len(vectors))
+        rows = vectors.matrix if whole else vectors.matrix[selection]  # a CSR slice is a copy
+        if measure == "cosine" and not vectors.is_sparse and asked.shape[0] > vectors.dim:
+            return matrices.products(rows * vectors.inverse_lengths[selection, None], asked)
+        scores = matrices.products(rows, asked)
+        if measure == "cosine":
+            scores *= vectors.inverse_lengths[selection, None]
+        elif measure == "euclidean":
+            scores *= 2
+            scores -= matrices.row_dots(rows, rows)[:, None]
+            scores -= matrices.row_dots(asked, asked)
+            np.minimum(scores, 0, out=scores)
+        return scores
+
+    return score
+
+
+def _sides(vectors: Lookup, rows: Rows, *, swapped: bool) -> Floats:
+    word, context = word_and_context(vectors, "first- or second-order similarity")
+    mix = current_mix(vectors)
+    sides = [mix * word[rows].astype(np.float32), (1 - mix) * context[rows].astype(np.float32)]
+    scale = matrices.inverse_lengths(sides[0] + sides[1])
+    return np.asarray(np.hstack(sides[::-1] if swapped else sides) * scale[:, None])
+
+
+def _order_scores(vectors: Lookup, selection: Selection, asked: Floats) -> Floats:
+    word, context = word_and_context(vectors, "first- or second-order similarity")
+    mix = current_mix(vectors)
+    scores = matrices.products(word[selection], mix * asked[:, : vectors.dim])
+    scores += matrices.products(context[selection], (1 - mix) * asked[:, vectors.dim :])
+    scores *= vectors.inverse_lengths[selection, None]
+    return scores

@@ -1,0 +1,147 @@
+"""The questions asked of a model, in words."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from firth.corpus import Key
+from firth.errors import FirthError
+from firth.vectors import matrices
+from firth.vectors.lookup import Lookup
+from firth.vectors.matrices import Floats, Matrix, Rows
+from firth.vectors.measures import ORDERS, Measure, as_queries, pair_scores
+from firth.vectors.search import (
+    AnalogyMethod,
+    Answers,
+    answers,
+    candidate_rows,
+    nearest,
+    solve_analogies,
+)
+
+Term = Key | Floats  # a word, or a vector
+
+
+class Queries(Lookup):
+    """Searches answer from `candidates`, if given, and from the `restrict` commonest words."""
+
+    def similarity(self, first: Key, second: Key, *, measure: Measure = "cosine") -> float:
+        """How alike two words are."""
+        return float(self.similarities([(first, second)], measure=measure)[0])
+
+    def similarities(
+        self, pairs: Iterable[tuple[Key, Key]], *, measure: Measure = "cosine"
+    ) -> Floats:
+        """The similarity of each pair of words."""
+        pairs = list(pairs)
+        first, second = self.gather(a for a, _ in pairs), self.gather(b for _, b in pairs)
+        return pair_scores(self, first, second, measure)
+
+    def most_similar(
+        self,
+        positive: Term | Iterable[Term] = (),
+        negative: Term | Iterable[Term] = (),
+        topn: int = 10,
+        *,
+        candidates: Iterable[Key] | None = None,
+        restrict: int | None = None,
+        measure: Measure = "cosine",
+    ) -> Answers:
+        """The words nearest to the sum of `positive` minus `negative`, those words excepted."""
+        plus, minus = _listed(positive), _listed(negative)
+        if not plus and not minus:
+            raise FirthError("name at least one word to search from")
+        terms, rows = self._terms(plus + minus, measure)
+        if len(plus) != 1 or minus:
+            signs = np.repeat(np.array([[1, -1]], np.float32), [len(plus), len(minus)], axis=1)
+            if measure == "euclidean":  # a point among the words, not a multiple of one
+                signs /= max(1, len(plus) - len(minus))
+            terms = signs @ terms
+            if measure in ORDERS:
+                terms *= matrices.inverse_lengths(terms[:, : self.dim] + terms[:, self.dim :])
+            elif measure == "cosine":
+                terms = matrices.unit(terms)
+        among = candidate_rows(self, candidates, restrict)
+        hits = nearest(self, terms, topn, exclude=rows[None], candidates=among, measure=measure)
+        return answers(self, hits)[0]
+
+    def neighbors(
+        self,
+        words: Iterable[Term] | Floats,
+        topn: int = 10,
+        *,
+        candidates: Iterable[Key] | None = None,
+        restrict: int | None = None,
+        measure: Measure = "cosine",
+    ) -> list[Answers]:
+        """The nearest words to each of `words` or of a matrix's rows, searched as one batch."""
+        terms, rows = self._terms(_listed(words), measure)
+        among = candidate_rows(self, candidates, restrict)
+        hits = nearest(self, terms, topn, exclude=rows[:, None], candidates=among, measure=measure)
+        return answers(self, hits)
+
+    def analogy(self, a: Key, b: Key, c: Key, topn: int = 10, **options: Any) -> Answers:
+        """Answers to a : b = c : ?, best first. The options are those of `analogies`."""
+        return self.analogies([(a, b, c)], topn, **options)[0]
+
+    def analogies(
+        self,
+        questions: Iterable[Sequence[Key]],
+        topn: int = 10,
+        *,
+        method: AnalogyMethod = "add",
+        exclude_inputs: bool = True,
+        candidates: Iterable[Key] | None = None,
+        restrict: int | None = None,
+    ) -> list[Answers]:
+        """Answers to each (a, b, c), by 3CosAdd ("add") or 3CosMul ("mul")."""
+        places: dict[Key, int] = {}
+        numbered = []
+        for question in questions:
+            if isinstance(question, str) or len(question) != 3:
+                raise FirthError(f"an analogy is three words (a, b, c), not {question!r:.100}")
+            numbered.append([places.setdefault(key, len(places)) for key in question])
+        asked = np.array(numbered, np.intp).reshape(-1, 3)
+        table, rows = self.gather(places)
+        hits = solve_analogies(
+            self,
+            table,
+            asked,
+            topn,
+            method=method,
+            exclude=rows[asked] if exclude_inputs else None,
+            candidates=candidate_rows(self, candidates, restrict),
+        )
+        return answers(self, hits)
+
+    def odd_one_out(self, words: Iterable[Key]) -> Key:
+        """The word least like the mean direction of them all."""
+        listed: list[Key] = _listed(words)
+        if len(listed) < 3:
+            raise FirthError("an odd one out needs at least three words")
+        units = matrices.unit(self.gather(listed)[0])
+        return listed[int(np.argmin(units @ units.sum(axis=0)))]
+
+    def _terms(self, terms: list[Any], measure: Measure) -> tuple[Matrix, Rows]:
+        if any(isinstance(term, np.ndarray) for term in terms):
+            parts = [
+                self._given(term) if isinstance(term, np.ndarray) else self.gather([term])
+                for term in terms
+            ]
+            found = matrices.stacked([part[0] for part in parts])
+            rows = np.concatenate([part[1] for part in parts])
+        else:
+            found, rows = self.gather(terms)
+        return as_queries(self, found, rows, measure), rows
+
+    def _given(self, vector: Floats) -> tuple[Matrix, Rows]:
+        if vector.shape != (self.dim,) or not np.isfinite(vector).all():
+            raise FirthError(f"a query vector must be {self.dim:,} finite numbers")
+        return vector.astype(np.float32)[None], np.array([-1])
+
+
+def _listed(terms: Any) -> list[Any]:
+    is_vector = isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind == "f"
+    is_one = is_vector or isinstance(terms, str | bytes) or not isinstance(terms, Iterable)
+    return [terms] if is_one else list(terms)

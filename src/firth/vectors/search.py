@@ -1,0 +1,158 @@
+"""Exact search of a model's rows in bounded memory: nearest rows, and answers to analogies."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Literal
+
+import numpy as np
+
+from firth.corpus import Key
+from firth.errors import FirthError
+from firth.kernels.analogy_rules import analogy_score
+from firth.vectors import matrices
+from firth.vectors.lookup import Lookup
+from firth.vectors.matrices import Floats, Matrix, Rows
+from firth.vectors.measures import Measure, require_choice, scorer
+from firth.vectors.topk import Hits, Selection, count_of, tiles, top_k
+
+Answers = list[tuple[Key, float]]
+AnalogyMethod = Literal["add", "mul"]
+
+_QUESTIONS = 4096
+_COSINES = 2**20
+_WORTH_COMPILING = 2**25  # scores; NumPy makes fewer in the time that Numba takes to load
+_LONGEST_INSERTION = 200
+
+
+def require_count(name: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise FirthError(f"{name} must be a whole number of at least 1, not {value!r:.60}")
+    return int(value)
+
+
+def candidate_rows(
+    vectors: Lookup, candidates: Iterable[Key] | None, restrict: int | None
+) -> int | Rows:
+    """The rows of those candidates that are stored and among the first `restrict` words."""
+    first = len(vectors) if restrict is None else require_count("restrict", restrict)
+    if candidates is None:
+        return min(first, len(vectors))
+    rows = np.unique(vectors.rows([candidates] if isinstance(candidates, str) else candidates))
+    rows = rows[(rows >= 0) & (rows < first)]
+    if not len(rows):
+        among = "in the vocabulary" if restrict is None else f"among the first {restrict:,} words"
+        raise FirthError(f"none of the candidates is {among}")
+    return rows
+
+
+def nearest(
+    vectors: Lookup,
+    queries: Matrix,
+    topn: int,
+    *,
+    exclude: Rows | None = None,
+    candidates: int | Rows | None = None,
+    measure: Measure = "cosine",
+) -> Hits:
+    """The rows nearest to each row of `queries`, which for the cosine have unit length.
+
+    `exclude` and `candidates` are as in `top_k`.
+    """
+    candidates = len(vectors) if candidates is None else candidates
+    score = scorer(vectors, queries, measure)
+    return top_k(score, queries.shape[0], candidates, require_count("topn", topn), exclude)
+
+
+def solve_analogies(
+    vectors: Lookup,
+    table: Matrix,
+    questions: Rows,
+    topn: int,
+    *,
+    method: AnalogyMethod = "add",
+    exclude: Rows | None = None,
+    candidates: int | Rows | None = None,
+) -> Hits:
+    """Answer a : b = c : ? for each line (a, b, c) of `questions`, which names rows of `table`.
+
+    Questions share their words, so each word meets each candidate once, not once a question.
+    A 3CosAdd score is the cosine with b - a + c, all three at unit length.
+    """
+    require_choice("method", method, AnalogyMethod)
+    candidates = len(vectors) if candidates is None else candidates
+    topn = min(require_count("topn", topn), count_of(candidates))
+    table, multiply = matrices.unit(table), method == "mul"
+    exclude = np.full((len(questions), 1), -1) if exclude is None else exclude
+    if not multiply and not vectors.is_sparse and len(questions) <= table.shape[0]:
+        queries = matrices.unit(_offsets(table, questions))
+        return nearest(vectors, queries, topn, exclude=exclude, candidates=candidates)
+    is_large = len(questions) * count_of(candidates) > _WORTH_COMPILING
+    solve = _solve_compiled if is_large and topn <= _LONGEST_INSERTION else _solve_plainly
+    hits = Hits.empty(len(questions), topn)
+    for start in range(0, len(questions), _QUESTIONS):
+        block = slice(start, start + _QUESTIONS)
+        used, places = np.unique(questions[block], return_inverse=True)
+        asked = places.reshape(-1, 3)
+        rows, scores = solve(
+            vectors, table[used], asked, topn, multiply, exclude[block], candidates
+        )
+        if not multiply:
+            scale = matrices.inverse_lengths(_offsets(table, questions[block]))
+            np.multiply(scores, scale[:, None], out=scores, where=rows >= 0)
+        hits.rows[block], hits.scores[block] = rows, scores
+    return hits
+
+
+def answers(vectors: Lookup, hits: Hits) -> list[Answers]:
+    found = hits.rows >= 0
+    words = vectors.keys.at(hits.rows[found].tolist())
+    pairs = list(zip(words, hits.scores[found].tolist(), strict=True))
+    ends = found.sum(axis=1).cumsum().tolist()
+    return [pairs[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def _offsets(table: Matrix, questions: Rows) -> Matrix:
+    a, b, c = (table[column] for column in questions.T)
+    return analogy_score(a, b, c, False)
+
+
+def _solve_plainly(
+    vectors: Lookup,
+    table: Matrix,
+    questions: Rows,
+    topn: int,
+    multiply: bool,
+    exclude: Rows,
+    candidates: int | Rows,
+) -> Hits:
+    cosines_with = scorer(vectors, table, "cosine")
+
+    def score(block: slice, selection: Selection) -> Floats:
+        cosines = cosines_with(slice(None), selection)
+        a, b, c = (cosines.take(column, axis=1) for column in questions[block].T)
+        return np.asarray(analogy_score(a, b, c, multiply))
+
+    return top_k(score, len(questions), candidates, topn, exclude)
+
+
+def _solve_compiled(
+    vectors: Lookup,
+    table: Matrix,
+    questions: Rows,
+    topn: int,
+    multiply: bool,
+    exclude: Rows,
+    candidates: int | Rows,
+) -> Hits:
+    from firth.kernels.analogies import improve_answers
+
+    hits = Hits.empty(len(questions), topn)
+    exclude = np.ascontiguousarray(exclude, np.intp)
+    for selection, rows in tiles(candidates, max(256, _COSINES // table.shape[0])):
+        if vectors.is_sparse:  # transposing the few rows of the table is the cheaper way round
+            cosines = np.ascontiguousarray(matrices.products(vectors.matrix[selection], table).T)
+        else:
+            cosines = matrices.products(table, vectors.matrix[selection])
+        cosines *= vectors.inverse_lengths[selection]
+        improve_answers(cosines, rows, questions, exclude, multiply, *hits)
+    return hits
