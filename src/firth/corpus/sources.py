@@ -22,6 +22,8 @@ Layout = Literal["text", "csv", "jsonl"]
 
 BLOCK = 2**20
 MAX_TOKEN_LENGTH = 1_000_000
+MAX_CORPUS_WORDS = 10**12
+MAX_CORPUS_BYTES = 10**13
 _LAYOUTS = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
 
@@ -60,6 +62,9 @@ def find_sources(given: Iterable[str | os.PathLike[str]]) -> list[str]:
                 found += files
             else:
                 raise FirthError(f"the folder {match} holds no files; check the path")
+    local = (Path(source) for source in found if "://" not in source)
+    if sum(file.stat().st_size for file in local if file.is_file()) > MAX_CORPUS_BYTES:
+        raise FirthError(f"the corpus passes the limit of {MAX_CORPUS_BYTES:,} bytes; cut it")
     return found
 
 

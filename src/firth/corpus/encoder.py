@@ -1,0 +1,113 @@
+"""The one reading of a corpus: provisional ids to disk, then the vocabulary, then final ids."""
+
+import mmap
+import os
+from collections.abc import Callable, Iterable
+from tempfile import TemporaryFile
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+
+from firth.corpus import numbering
+from firth.corpus.encoded import BREAK, EncodedCorpus
+from firth.corpus.scripts import SpacingCheck
+from firth.corpus.sources import MAX_CORPUS_WORDS
+from firth.corpus.vocabulary import WordCounter
+from firth.corpus.workfiles import usable_work_folder
+from firth.errors import FirthError, file_errors
+from firth.kernels import text as kernels
+from firth.kernels.jit import Array
+
+if TYPE_CHECKING:
+    from firth.corpus.corpus import Corpus
+
+_IDS_IN_CHUNK = 2**18
+
+
+def encode(
+    corpus: "Corpus",
+    min_count: int,
+    max_vocab: int | None,
+    memory: int,
+    work_folder: str | os.PathLike[str] | None,
+    on_progress: Callable[[int], None] | None,
+) -> EncodedCorpus:
+    folder = usable_work_folder(work_folder)
+    with (
+        file_errors("encode the corpus in", folder),
+        TemporaryFile(dir=folder) as file,
+        TemporaryFile(dir=folder) as spill,
+    ):
+        counter = WordCounter(memory * 2**20, spill)
+        tokens, segment_ends = _write_provisional_ids(corpus, counter, file, on_progress)
+        if not tokens:
+            raise FirthError("the corpus has no words: it is empty, or an iterator already used up")
+        vocabulary = counter.vocabulary(min_count, max_vocab)
+        if not vocabulary.keys:
+            raise FirthError(
+                f"no word occurs {min_count:,} times (the commonest has "
+                f"{vocabulary.highest_count:,}); lower --min-count or use more text"
+            )
+        _renumber(file, zip(segment_ends, vocabulary.rows, strict=True))
+        ids = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.int32)
+    return EncodedCorpus(
+        words=list(map(numbering.key_from_bytes, vocabulary.keys)),
+        counts=vocabulary.counts,
+        ids=ids,
+        tokenizer=corpus.tokenizer,
+        min_count=min_count,
+        max_vocab=max_vocab,
+        tokens_read=tokens,
+        distinct_read=vocabulary.distinct,
+    )
+
+
+def _write_provisional_ids(
+    corpus: "Corpus",
+    counter: WordCounter,
+    file: IO[bytes],
+    on_progress: Callable[[int], None] | None,
+) -> tuple[int, list[int]]:
+    """Returns the number of tokens, and where in the file each segment ends."""
+    tokenizer, spacing = corpus.tokenizer, SpacingCheck()
+
+    def new_numbering() -> Callable[[Any], Array]:
+        if tokenizer:
+            return numbering.TextNumbering(tokenizer, counter.table)
+        return numbering.TokenNumbering(counter.table)
+
+    tokens, segment_ends, number = 0, [], new_numbering()
+    for batch in corpus.read() if tokenizer else numbering.token_batches(corpus.read()):
+        if counter.is_full:
+            del number  # its cache and its hold on the table
+            counter.end_segment()
+            segment_ends.append(file.tell())
+            number = new_numbering()
+        if tokenizer:
+            spacing.look_at(batch)
+        ids = number(batch)
+        tokens += counter.count(ids)
+        if tokens > MAX_CORPUS_WORDS:
+            raise FirthError(f"the corpus passes the limit of {MAX_CORPUS_WORDS:,} words; cut it")
+        file.write(ids.data)
+        if on_progress:
+            on_progress(tokens)
+    spacing.conclude()
+    return tokens, [*segment_ends, file.tell()]
+
+
+def _renumber(file: IO[bytes], segments: Iterable[tuple[int, Array]]) -> None:
+    """Rewrite the file in place: what is written never overtakes what is read."""
+    read = written = 0
+    last = BREAK
+    for end, rows in segments:
+        while read < end:
+            file.seek(read)
+            ids = np.frombuffer(bytearray(file.read(min(4 * _IDS_IN_CHUNK, end - read))), np.int32)
+            read += ids.nbytes
+            ids = ids[: kernels.renumber(ids, rows, last)]
+            last = int(ids[-1]) if len(ids) else last
+            file.seek(written)
+            written += file.write(ids.data)
+    file.truncate(written)
+    file.flush()
