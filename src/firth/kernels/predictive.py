@@ -1,0 +1,182 @@
+"""The one step of skip-gram, CBOW and fastText, for every objective and optimizer.
+
+Four consecutive words form a tile. It meets the words in its windows and some noise words, and
+every pair's weight is in a label, so the work is two small matrix products.
+"""
+
+from firth.kernels.batches import take_step
+from firth.kernels.inputs import (
+    context_means,
+    fetch_input,
+    scatter_context,
+    scatter_words,
+    word_rows,
+)
+from firth.kernels.jit import Array, helper, kernel
+from firth.kernels.network import Network, Workspace
+from firth.kernels.objectives import (
+    HIERARCHICAL,
+    NCE,
+    SAMPLED_SOFTMAX,
+    SOFTMAX,
+    logistic,
+    sampled_softmax,
+    softmax,
+    subtract_noise,
+)
+from firth.kernels.optimizers import SGD
+from firth.kernels.outputs import list_noise, list_true_outputs, output_rows, reach
+from firth.kernels.sampling import Windows
+from firth.kernels.simd import LANES, get, splat, store, total
+from firth.kernels.tiles import TILE, Rows, descend, fetch_row, score
+
+# A tile's updates all start from the same weights, so many on one row could overshoot and grow.
+# This caps the rate times the summed derivatives; natural text seldom reaches it.
+MAX_PULL = 4.0
+_SOFTMAX_BLOCK = 32  # output rows that stay in the first-level cache while a span passes
+
+
+@kernel
+def learn(
+    network: Network,
+    space: Workspace,
+    windows: Windows,
+    begin: int,
+    end: int,
+    noise: Array,
+    first_rate: float,
+    last_rate: float,
+) -> tuple[float, float]:
+    """Train on windows[begin:end]; return the summed loss and the number of true pairs."""
+    loss = pairs = batched = 0.0
+    noise_at = 0
+    for start in range(begin, end, network.span):
+        rate = first_rate + (last_rate - first_rate) * (start - begin) / (end - begin)
+        size = min(network.span, end - start + -(end - start) % TILE)
+        low, high = start, start + size
+        if network.averages_context:
+            low, high = reach(windows, start, size)
+        words = inputs = word_rows(network, space, windows.words, low, high)
+        if network.averages_context:
+            inputs = context_means(network, space, windows, words, low, start, size)
+        if network.objective == SOFTMAX:
+            new_loss, new_pairs = _softmax_span(network, space, windows, inputs, start, size, rate)
+        else:
+            new_loss = new_pairs = 0.0
+            for first in range(0, size, TILE):
+                _fetch_ahead(network, windows.words, start + first)
+                tile_loss, tile_pairs, noise_at = _step(
+                    network, space, windows, inputs, start, first, noise, noise_at, rate
+                )
+                new_loss, new_pairs = new_loss + tile_loss, new_pairs + tile_pairs
+        if network.averages_context:
+            scatter_context(network, space, windows, words, low, start, size)
+        scatter_words(network, space, windows.words, low, high)
+        loss, pairs = loss + new_loss, pairs + new_pairs
+        is_due = pairs - batched >= network.batch_size or start + size >= end
+        if network.optimizer != SGD and is_due:
+            weights, moments = network.weights, network.moments
+            take_step(space.batch, network.optimizer, rate, weights, moments, network.stride)
+            batched = pairs
+    return loss, pairs
+
+
+@helper
+def _step(
+    network: Network,
+    space: Workspace,
+    windows: Windows,
+    inputs: Rows,
+    start: int,
+    first: int,
+    noise: Array,
+    noise_at: int,
+    rate: float,
+) -> tuple[float, float, int]:
+    true, pairs = list_true_outputs(network, space, windows, start + first)
+    if total(pairs) == 0:
+        return 0.0, 0.0, noise_at
+    samples = 0
+    if network.objective != HIERARCHICAL:
+        samples = list_noise(network, space, true, pairs, noise, noise_at)
+        noise_at = _advance_noise(network, noise, noise_at, samples)
+    count, scores, labels = true + samples, space.scores, space.labels
+    store(labels, TILE * count, splat(0, LANES))
+    outputs = output_rows(network, space, space.output_words, count)
+    score(inputs, first, outputs, 0, count, network.stride, scores)
+    if network.objective == NCE or network.objective == SAMPLED_SOFTMAX:
+        expected = network.negatives if network.objective == NCE else samples
+        subtract_noise(scores, space.output_words, count, network.log_noise, expected)
+    if network.objective == SAMPLED_SOFTMAX:
+        loss, pull = sampled_softmax(scores, labels, true, count, space.spare)
+    else:
+        loss, pull = logistic(scores, labels, count)
+    descend(
+        inputs, first, outputs, 0, count, network.stride, scores, _step_rate(network, rate, pull)
+    )
+    return loss, total(pairs), noise_at
+
+
+@helper
+def _step_rate(network: Network, rate: float, pull: float) -> float:
+    """An adaptive optimizer wants the bare gradient, and applies the rate itself."""
+    return min(rate, MAX_PULL / pull) if network.optimizer == SGD else 1.0
+
+
+@helper
+def _advance_noise(network: Network, noise: Array, at: int, samples: int) -> int:
+    """Slide on by a part of the samples, and fetch the rows that come into view."""
+    step = 1 + int((samples - 1) / network.tiles_per_sample)
+    if at + step + samples + TILE + network.most_samples > len(noise):
+        return 0
+    for sample in range(at + samples + TILE, at + samples + TILE + step):
+        row = network.first_output + get(noise, sample)
+        fetch_row(network.weights, row * network.stride, network.stride)
+    return at + step
+
+
+@helper
+def _fetch_ahead(network: Network, words: Array, start: int) -> None:
+    lead = network.window + network.span if network.averages_context else network.span
+    output_lead = TILE if network.averages_context else TILE + network.window
+    for position in range(start, start + TILE):
+        fetch_input(network, words, position + lead)
+        if network.objective != HIERARCHICAL:
+            row = network.first_output + get(words, position + output_lead)
+            fetch_row(network.weights, row * network.stride, network.stride)
+
+
+@helper
+def _softmax_span(
+    network: Network,
+    space: Workspace,
+    windows: Windows,
+    inputs: Rows,
+    start: int,
+    size: int,
+    rate: float,
+) -> tuple[float, float]:
+    """The same products, between a whole span and every word, a block of words at a time."""
+    count, stride = network.vocabulary, network.stride
+    outputs = output_rows(network, space, network.every_word, count)
+    for block in range(0, count, _SOFTMAX_BLOCK):
+        stop = min(block + _SOFTMAX_BLOCK, count)
+        for first in range(0, size, TILE):
+            score(
+                inputs, first, outputs, block, stop, stride, space.scores[first * (count + TILE) :]
+            )
+    loss = pairs = most_pull = 0.0
+    for first in range(0, size, TILE):
+        true, tile_pairs = list_true_outputs(network, space, windows, start + first)
+        scores = space.scores[first * (count + TILE) :]
+        tile_loss, pull = softmax(
+            scores, count, space.output_words, space.labels, true, space.spare
+        )
+        loss, pairs, most_pull = loss + tile_loss, pairs + total(tile_pairs), max(most_pull, pull)
+    rate = _step_rate(network, rate, most_pull)
+    for block in range(0, count, _SOFTMAX_BLOCK):
+        stop = min(block + _SOFTMAX_BLOCK, count)
+        for first in range(0, size, TILE):
+            scores = space.scores[first * (count + TILE) :]
+            descend(inputs, first, outputs, block, stop, stride, scores, rate)
+    return loss, pairs

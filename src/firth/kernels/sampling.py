@@ -1,0 +1,119 @@
+"""The random choices of the predictive methods: subsampling, window sizes and noise words.
+
+Each number is a function of a seed and a position, so the parts of a corpus can be drawn in any
+order and still agree where they overlap.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from firth.kernels.jit import Array, helper, kernel
+from firth.kernels.simd import get
+
+_U64 = np.uint64
+# Neighbouring words share a radius, which keeps their tile's band narrow and its loops predictable.
+_RADIUS_RUN = 8
+OVERRUN = 96  # positions past the last that a step may look at
+
+
+class Windows(NamedTuple):
+    """Subsampled words, with the number of context words before and after each."""
+
+    words: Array
+    before: Array
+    after: Array
+
+
+@helper
+def random_bits(seed: int, position: int) -> Any:
+    """64 bits, by the SplitMix64 generator."""
+    bits = _U64(seed) + _U64(position) * _U64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> _U64(30))) * _U64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> _U64(27))) * _U64(0x94D049BB133111EB)
+    return bits ^ (bits >> _U64(31))
+
+
+@helper
+def _below(bits: Any, limit: int) -> Any:
+    return np.int64((bits >> _U64(32)) * _U64(limit) >> _U64(32))
+
+
+def thresholds(probabilities: Array) -> Array:
+    """An event of each probability is 32 random bits coming out at or below its threshold."""
+    return (probabilities * (2**32 - 1)).astype(np.uint32)
+
+
+@helper
+def _survives(ids: Array, position: int, keep: Array, seed: int) -> Any:
+    return random_bits(seed, position) >> _U64(32) <= get(keep, get(ids, position))
+
+
+@kernel
+def draw_windows(
+    ids: Array,
+    start: int,
+    stop: int,
+    keep: Array,
+    seed: int,
+    window: int,
+    dynamic: bool,
+    out: Windows,
+) -> tuple[int, int]:
+    """Subsample ids[start:stop] into out[begin:end], with context from either side around it."""
+    begin = beyond = 0
+    while start > 0 and begin < window and ids[start - 1] >= 0:
+        start -= 1
+        begin += _survives(ids, start, keep, seed)
+    while stop < len(ids) and beyond < window and ids[stop] >= 0:
+        beyond += _survives(ids, stop, keep, seed)
+        stop += 1
+    words, before, after = out
+    count = line = 0
+    for position in range(start, stop + 1):
+        if position < stop and get(ids, position) >= 0:
+            words[_U64(count)] = get(ids, position)
+            count += _survives(ids, position, keep, seed)
+            continue
+        for at in range(line, count):
+            before[_U64(at)], after[_U64(at)] = at - line, count - 1 - at
+        line = count
+    end = count - beyond
+    for run in range(begin, end, _RADIUS_RUN):
+        radius = 1 + _below(random_bits(~seed, start + run), window) if dynamic else window
+        for at in range(_U64(run), _U64(run + _RADIUS_RUN)):
+            before[at], after[at] = min(before[at], radius), min(after[at], radius)
+    for at in range(OVERRUN):
+        words[count + at] = before[end + at] = after[end + at] = 0
+    return begin, end
+
+
+def alias_table(probabilities: Array) -> Array:
+    """Walker's table: for each word, a threshold for keeping it and the word to take otherwise."""
+    mass = probabilities * len(probabilities)
+    aliases = np.arange(len(mass))
+    _pair_off(mass, np.flatnonzero(mass < 1), np.flatnonzero(mass >= 1), aliases)
+    return np.stack([thresholds(mass.clip(0, 1)), aliases.astype(np.uint32)], axis=1).ravel()
+
+
+@kernel
+def _pair_off(mass: Array, light: Array, heavy: Array, aliases: Array) -> None:
+    donor = 0
+    for word in light:
+        # A donor that has given too much is topped up by the next.
+        while donor < len(heavy):
+            aliases[word] = heavy[donor]
+            mass[heavy[donor]] -= 1 - mass[word]
+            if mass[heavy[donor]] >= 1:
+                break
+            word = heavy[donor]
+            donor += 1
+
+
+@kernel
+def draw_noise(table: Array, seed: int, out: Array) -> None:
+    for at in range(len(out)):
+        bits = random_bits(seed, at)
+        word = _below(bits, len(table) // 2)
+        alias = np.int64(get(table, 2 * word + 1))
+        out[at] = word if bits & _U64(0xFFFFFFFF) <= get(table, 2 * word) else alias

@@ -1,0 +1,27 @@
+from dataclasses import dataclass
+from typing import ClassVar
+
+from firth.methods.predictive import PredictiveMethod
+from firth.options import option
+
+
+@dataclass(frozen=True, kw_only=True)
+class CBOW(PredictiveMethod):
+    """Continuous bag of words: the mean vector of a window predicts the word in its middle.
+
+    Mikolov et al. 2013. With position weights the mean is over d_p * e_w, where the vector d_p is
+    learned for each distance p (Mikolov et al. 2018).
+    """
+
+    name: ClassVar[str] = "cbow"
+    default_rates: ClassVar[dict[str, float]] = {**PredictiveMethod.default_rates, "sgd": 0.05}
+
+    position_weights: bool = option(False, "Learn to weigh context words by their position (CBOW).")
+
+    @property
+    def averages_context(self) -> bool:
+        return True
+
+    @property
+    def learns_positions(self) -> bool:
+        return self.position_weights

@@ -1,0 +1,48 @@
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from firth.errors import FirthError
+from firth.methods.cbow import CBOW
+from firth.methods.predictive import PredictiveMethod
+from firth.options import inherited, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class FastText(PredictiveMethod):
+    """fastText: skip-gram or CBOW over character n-grams, so that unseen words get vectors too.
+
+    A word's vector is the mean of its own row and those of the n-grams of "<word>"
+    (Bojanowski et al. 2017).
+    """
+
+    name: ClassVar[str] = "fasttext"
+    default_rates: ClassVar[dict[str, float]] = CBOW.default_rates
+
+    mode: Literal["skipgram", "cbow"] = option("skipgram", "What predicts what.")
+    min_n: int = option(3, "Characters in the shortest n-gram.", at_least=1, at_most=32)
+    max_n: int = option(6, "Characters in the longest n-gram.", at_least=1, at_most=32)
+    buckets: int = option(
+        2_000_000, "Hash buckets; only those in use take memory.", at_least=1, at_most=10**9
+    )
+    position_weights: bool = inherited(CBOW, "position_weights", False)
+    subsample: float = inherited(PredictiveMethod, "subsample", 1e-4)
+    noise_power: float = inherited(PredictiveMethod, "noise_power", 0.5)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min_n > self.max_n:
+            raise FirthError(f"min_n ({self.min_n}) is above max_n ({self.max_n}); swap them")
+        if self.tied:
+            raise FirthError("fastText's word vectors are means of n-grams and cannot be tied")
+
+    @property
+    def averages_context(self) -> bool:
+        return self.mode == "cbow"
+
+    @property
+    def learns_positions(self) -> bool:
+        return self.position_weights
+
+    @property
+    def ngrams(self) -> tuple[int, int, int]:
+        return self.min_n, self.max_n, self.buckets

@@ -1,0 +1,74 @@
+"""Options shared by the methods that predict words from words.
+
+With input row e, output rows c, noise distribution q and k negatives, a true pair (e, w) costs:
+
+    negative-sampling  -log s(e.c_w) - k E_q[log s(-e.c_n)]      s is the logistic function
+    nce                the same, with each score e.c_v less log(k q(v))
+    softmax            -log(exp(e.c_w) / sum over all words v of exp(e.c_v))
+    sampled-softmax    the same, over w and the noise words, each score less log(k q(v))
+    hierarchical       -sum of log s(+-e.c_n) over the nodes n on w's path in a Huffman tree
+"""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from firth.errors import FirthError
+from firth.methods.base import IterativeMethod, Learner, Run
+from firth.options import option
+
+Objective = Literal["negative-sampling", "nce", "softmax", "sampled-softmax", "hierarchical"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictiveMethod(IterativeMethod):
+    default_rates: ClassVar[dict[str, float]] = {"sgd": 0.025, "adagrad": 0.1, "adam": 0.005}
+
+    dynamic_window: bool = option(True, "Draw each window's radius from 1 to window.")
+    objective: Objective = option("negative-sampling", "The loss.")
+    negatives: int = option(5, "Noise words for each true pair.", at_least=1, at_most=10_000)
+    noise_power: float = option(
+        0.75,
+        "Draw noise words in proportion to this power of their count.",
+        at_least=-10,
+        at_most=10,
+    )
+    tied: bool = option(False, "Use one matrix for both words and contexts.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        unused = [] if self.draws_noise else self.changed("negatives", "noise_power")
+        if unused:
+            raise FirthError(
+                f"the {self.objective} objective draws no noise; leave out {unused[0]}"
+            )
+        if self.objective == "hierarchical" and (
+            self.tied or (self.mix != 1 and self.changed("mix"))
+        ):
+            raise FirthError("hierarchical softmax has no context vectors; leave out mix and tied")
+        if self.tied and self.mix != 1 and self.changed("mix"):
+            raise FirthError("tied matrices are one and the same, so there is nothing to mix")
+        if self.learns_positions and not (self.averages_context and self.optimizer == "sgd"):
+            raise FirthError("position_weights needs CBOW and the sgd optimizer")
+
+    @property
+    def draws_noise(self) -> bool:
+        return self.objective not in ("softmax", "hierarchical")
+
+    @property
+    def averages_context(self) -> bool:
+        """Whether the context predicts the word (CBOW), rather than the word its context."""
+        return False
+
+    @property
+    def learns_positions(self) -> bool:
+        return False
+
+    @property
+    def ngrams(self) -> tuple[int, int, int] | None:
+        """The shortest and longest character n-gram and the number of buckets, if any are used."""
+        return None
+
+    def prepare(self, source: Any, run: Run) -> Learner:
+        from firth.methods.predictive_learner import PredictiveLearner
+
+        return PredictiveLearner(self, self.encoded(source, run), run)

@@ -1,0 +1,168 @@
+"""A predictive method at work: cutting epochs into jobs, and reading off the vectors."""
+
+import math
+import os
+import threading
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from firth.corpus import EncodedCorpus
+from firth.errors import FirthError
+from firth.kernels import sampling
+from firth.kernels.jit import Array
+from firth.kernels.network import Workspace
+from firth.kernels.predictive import learn
+from firth.kernels.tiles import TILE
+from firth.methods.base import Job, Run
+from firth.methods.predictive import PredictiveMethod
+from firth.methods.predictive_network import (
+    build_network,
+    build_workspace,
+    noise_distribution,
+)
+from firth.vectors import Vectors
+from firth.vectors.subwords import Subwords
+
+_PRODUCTS_IN_JOB = 2**28  # multiply-adds of scoring; some 15 ms with what follows from them
+_LONGEST_JOB = int(os.environ.get("JOB", 2**16))
+_JOBS_IN_ROUND = 2**14
+_PRODUCTS_A_SECOND = 1e10  # on one thread, for the estimate only
+_HOPELESS_HOURS = 24
+
+
+class PredictiveLearner:
+    unit = "words"
+
+    def __init__(self, method: PredictiveMethod, corpus: EncodedCorpus, run: Run) -> None:
+        self.method, self.corpus, self.run = method, corpus, run
+        self.epochs, self.work_per_epoch = method.epochs, len(corpus.ids)
+        keep = corpus.keep_probabilities(method.subsample, method.subsample_count)
+        self.keep = sampling.thresholds(keep)
+        if method.objective == "softmax":
+            self._refuse_hopeless_softmax(float(keep @ corpus.counts))
+        self.network, self.buckets = build_network(method, corpus, run)
+        self.noise_table = sampling.alias_table(
+            noise_distribution(corpus.counts, method.noise_power)
+        )
+        self.job_size = self._job_size()
+        self.positions = np.ones_like(build_workspace(self.network).positions)
+        self.positions_lock = threading.Lock()
+        self.buffers: dict[int, tuple[Workspace, sampling.Windows]] = {}
+
+    def _refuse_hopeless_softmax(self, kept_words: float) -> None:
+        size = len(self.corpus.words)
+        products = kept_words * self.epochs * size * self.method.dim
+        hours = products / _PRODUCTS_A_SECOND / self.run.threads / 3600
+        if hours > _HOPELESS_HOURS:
+            raise FirthError(
+                f"the full softmax over {size:,} words would take about {hours:,.0f} hours; "
+                "use --objective sampled-softmax, or set --max-vocab"
+            )
+
+    def _job_size(self) -> int:
+        """Ids in a job: few enough to answer Ctrl-C, and to give a small corpus to all threads."""
+        network = self.network
+        outputs = max(len(network.every_word), network.most_samples + 2 * network.window)
+        affordable = _PRODUCTS_IN_JOB // (outputs * network.stride)
+        return max(TILE, min(affordable, _LONGEST_JOB, max(1024, self.work_per_epoch // 64)))
+
+    def rounds(self, epoch: int) -> Iterator[list[Job]]:
+        generator = self.run.generator(epoch)
+        seed = int(generator.integers(2**62))
+        # Text comes sorted by topic or date, and in order its end would count for most.
+        starts = self.job_size * generator.permutation(-(-self.work_per_epoch // self.job_size))
+        for part in np.array_split(starts, 1 + len(starts) // _JOBS_IN_ROUND):
+            sizes = np.minimum(self.job_size, self.work_per_epoch - part)
+            yield [
+                Job(size, partial(self._learn, seed, start, size))
+                for start, size in zip(part.tolist(), sizes.tolist(), strict=True)
+            ]
+
+    def _learn(
+        self, seed: int, start: int, size: int, worker: int, done: float
+    ) -> tuple[float, float]:
+        method, network = self.method, self.network
+        if worker not in self.buffers:
+            self.buffers[worker] = build_workspace(network), self._new_windows()
+        space, windows = self.buffers[worker]
+        begin, end = sampling.draw_windows(
+            self.corpus.ids,
+            start,
+            start + size,
+            self.keep,
+            seed,
+            method.window,
+            method.dynamic_window,
+            windows,
+        )
+        noise = self._draw_noise(seed + 2**62 + start, end - begin)
+        rates = method.rate(done), method.rate(done + size / self.work_per_epoch / self.epochs)
+        # Every step changes the position weights, so a job works on a copy of its own.
+        space.positions[:] = borrowed = self.positions.copy()
+        result = learn(network, space, windows, begin, end, noise, *rates)
+        if network.learns_positions:
+            with self.positions_lock, np.errstate(all="ignore"):
+                self.positions += (space.positions - borrowed) / self.run.threads
+        return result
+
+    def _new_windows(self) -> sampling.Windows:
+        size = self.job_size + 3 * self.method.window + sampling.OVERRUN
+        return sampling.Windows(
+            np.zeros(size, np.int32), np.zeros(size, np.float32), np.zeros(size, np.float32)
+        )
+
+    def _draw_noise(self, seed: int, positions: int) -> Array:
+        """About as many noise words as the job will use; if they run out, it starts over."""
+        if not self.method.draws_noise:
+            return np.zeros(0, np.int32)
+        samples = self.network.most_samples
+        expected = positions / TILE * samples / self.network.tiles_per_sample
+        noise = np.empty(int(0.75 * expected) + 4 * samples, np.int32)
+        sampling.draw_noise(self.noise_table, seed, noise)
+        return noise
+
+    def diverged(self, loss: float) -> bool:
+        """Ten times the loss of a network that knows nothing."""
+        network = self.network
+        surprise = math.log(network.vocabulary + 1) * max(1, self.method.noise_power)
+        return loss > 10 * (1 + surprise) * (1 + network.negatives * self.method.draws_noise)
+
+    def vectors(self) -> Vectors:
+        method, network, size = self.method, self.network, self.network.vocabulary
+        rows = network.weights.reshape(-1, network.stride)[:, : method.dim]
+        word, subwords = rows[:size], None
+        outputs = word if method.tied else rows[network.first_output :]
+        if method.ngrams:
+            word = self._composed_words()[:, : method.dim]
+            subwords = Subwords(*method.ngrams, rows[size : network.first_output], self.buckets)
+        if method.objective == "hierarchical":
+            matrix = word
+            parameters = {
+                "tree": outputs[:-1],
+                "paths": network.path_starts,
+                "turns": network.turns,
+            }
+        else:
+            matrix, parameters = method.mixed(word, outputs), {"context": outputs}
+        if network.learns_positions:
+            parameters["positions"] = self.positions.reshape(-1, network.stride)[:, : method.dim]
+        return Vectors(
+            self.corpus.words,
+            matrix,
+            counts=self.corpus.counts,
+            tokenizer=self.corpus.tokenizer,
+            subwords=subwords,
+            parameters={"word": word, **parameters},
+        )
+
+    def _composed_words(self) -> Array:
+        from scipy.sparse import csr_array
+
+        network = self.network
+        sizes = np.diff(network.part_starts)
+        shares = np.repeat((1 / sizes).astype(np.float32), sizes)
+        rows = network.weights.reshape(-1, network.stride)
+        means = csr_array((shares, network.parts, network.part_starts), (len(sizes), len(rows)))
+        return np.asarray(means @ rows)
