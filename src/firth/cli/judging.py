@@ -1,0 +1,43 @@
+"""The arguments that the commands which score models share."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import firth
+from firth.cli.flags import chosen, flags_of
+from firth.errors import FirthError
+from firth.evaluation import Protocol, read_set
+from firth.evaluation.catalog import SetLike, sets_called
+
+Models = Annotated[list[str], Parameter(name="MODEL", help="Saved models, or other tools' files.")]
+Sets = Annotated[
+    list[str] | None,
+    Parameter(
+        name="--set",
+        help="A name or group from `firth datasets`, or your own file or folder. Repeatable.",
+    ),
+]
+Download = Annotated[
+    bool, Parameter(negative="--no-download", help="Fetch named sets that are not at hand.")
+]
+Encoding = Annotated[str, Parameter(help="The text encoding of your own sets.")]
+ProtocolFlags: Any = flags_of(Protocol, "Protocol")
+
+
+def load_models(paths: list[str]) -> dict[str, Any]:
+    if len(set(paths)) < len(paths):
+        raise FirthError("a model is named twice; name each once")
+    return {path: firth.load(path) for path in paths}  # type: ignore[operator]
+
+
+def chosen_sets(names: list[str] | None, encoding: str) -> list[SetLike]:
+    return [
+        name if sets_called(name) or encoding == "utf-8" else read_set(name, encoding=encoding)
+        for name in names or ()
+    ]
+
+
+def chosen_protocol(flags: object) -> dict[str, Any]:
+    return asdict(chosen(Protocol, flags))

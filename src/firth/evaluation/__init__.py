@@ -1,0 +1,23 @@
+"""Data sets, tasks and diagnostics, which return plain result objects."""
+
+from firth.evaluation.catalog import named_sets
+from firth.evaluation.labelled import read_tagging, read_texts
+from firth.evaluation.probes import Embedder
+from firth.evaluation.protocol import Protocol
+from firth.evaluation.readers import read_set
+from firth.evaluation.results import Comparison, Evaluation, Score
+from firth.evaluation.scoring import compare, evaluate
+
+__all__ = [
+    "Comparison",
+    "Embedder",
+    "Evaluation",
+    "Protocol",
+    "Score",
+    "compare",
+    "evaluate",
+    "named_sets",
+    "read_set",
+    "read_tagging",
+    "read_texts",
+]
