@@ -4,16 +4,17 @@ Four consecutive words form a tile. It meets the words in its windows and some n
 every pair's weight is in a label, so the work is two small matrix products.
 """
 
+import numpy as np
+
 from firth.kernels.batches import take_step
+from firth.kernels.context import average_context, reach, scatter_context
 from firth.kernels.inputs import (
-    context_means,
-    fetch_input,
-    scatter_context,
+    fetch_parts,
     scatter_words,
     word_rows,
 )
 from firth.kernels.jit import Array, helper, kernel
-from firth.kernels.network import Network, Workspace
+from firth.kernels.network import Network, Workspace, input_row, output_row
 from firth.kernels.objectives import (
     HIERARCHICAL,
     NCE,
@@ -25,7 +26,7 @@ from firth.kernels.objectives import (
     subtract_noise,
 )
 from firth.kernels.optimizers import SGD
-from firth.kernels.outputs import list_noise, list_true_outputs, output_rows, reach
+from firth.kernels.outputs import list_noise, list_true_outputs, output_rows
 from firth.kernels.sampling import Windows
 from firth.kernels.simd import LANES, get, splat, store, total
 from firth.kernels.tiles import TILE, Rows, descend, fetch_row, score
@@ -58,19 +59,21 @@ def learn(
             low, high = reach(windows, start, size)
         words = inputs = word_rows(network, space, windows.words, low, high)
         if network.averages_context:
-            inputs = context_means(network, space, windows, words, low, start, size)
+            for first in range(0, size, TILE):
+                average_context(network, space, windows, words, low, start + first, first)
+            inputs = Rows(space.hidden, space.hidden_offsets, space.hidden, space.hidden_targets)
         if network.objective == SOFTMAX:
             new_loss, new_pairs = _softmax_span(network, space, windows, inputs, start, size, rate)
         else:
             new_loss = new_pairs = 0.0
             for first in range(0, size, TILE):
-                _fetch_ahead(network, windows.words, start + first)
                 tile_loss, tile_pairs, noise_at = _step(
                     network, space, windows, inputs, start, first, noise, noise_at, rate
                 )
                 new_loss, new_pairs = new_loss + tile_loss, new_pairs + tile_pairs
         if network.averages_context:
-            scatter_context(network, space, windows, words, low, start, size)
+            for first in range(0, size, TILE):
+                scatter_context(network, space, windows, words, low, start + first, first)
         scatter_words(network, space, windows.words, low, high)
         loss, pairs = loss + new_loss, pairs + new_pairs
         is_due = pairs - batched >= network.batch_size or start + size >= end
@@ -99,8 +102,15 @@ def _step(
     samples = 0
     if network.objective != HIERARCHICAL:
         samples = list_noise(network, space, true, pairs, noise, noise_at)
-        noise_at = _advance_noise(network, noise, noise_at, samples)
+        noise_at += samples
+        noise_at *= noise_at + network.most_samples <= len(noise)
+    upcoming = _look_ahead(network, space, windows.words, start + first, noise[noise_at:], samples)
     count, scores, labels = true + samples, space.scores, space.labels
+    # `descend` fetches a row for each output, spread over its work; a burst would stall it.
+    for n in range(count, upcoming):
+        fetch_row(network.weights, get(space.upcoming, n), network.stride)
+    for n in range(upcoming, count):
+        space.upcoming[np.uint64(n)] = space.outputs[0]
     store(labels, TILE * count, splat(0, LANES))
     outputs = output_rows(network, space, space.output_words, count)
     score(inputs, first, outputs, 0, count, network.stride, scores)
@@ -111,9 +121,8 @@ def _step(
         loss, pull = sampled_softmax(scores, labels, true, count, space.spare)
     else:
         loss, pull = logistic(scores, labels, count)
-    descend(
-        inputs, first, outputs, 0, count, network.stride, scores, _step_rate(network, rate, pull)
-    )
+    rate = _step_rate(network, rate, pull)
+    descend(inputs, first, outputs, 0, count, network.stride, scores, rate, space.upcoming)
     return loss, total(pairs), noise_at
 
 
@@ -124,26 +133,28 @@ def _step_rate(network: Network, rate: float, pull: float) -> float:
 
 
 @helper
-def _advance_noise(network: Network, noise: Array, at: int, samples: int) -> int:
-    """Slide on by a part of the samples, and fetch the rows that come into view."""
-    step = 1 + int((samples - 1) / network.tiles_per_sample)
-    if at + step + samples + TILE + network.most_samples > len(noise):
-        return 0
-    for sample in range(at + samples + TILE, at + samples + TILE + step):
-        row = network.first_output + get(noise, sample)
-        fetch_row(network.weights, row * network.stride, network.stride)
-    return at + step
-
-
-@helper
-def _fetch_ahead(network: Network, words: Array, start: int) -> None:
-    lead = network.window + network.span if network.averages_context else network.span
-    output_lead = TILE if network.averages_context else TILE + network.window
+def _look_ahead(
+    network: Network, space: Workspace, words: Array, start: int, noise: Array, samples: int
+) -> int:
+    """List the rows that come into view with the next tile; return how many."""
+    input_lead = network.span + (network.window if network.averages_context else 0)
+    output_lead = TILE + (0 if network.averages_context else network.window)
+    count = 0
     for position in range(start, start + TILE):
-        fetch_input(network, words, position + lead)
+        if len(network.parts):
+            fetch_parts(network, space, words, position + input_lead)
+        else:
+            row = input_row(network, space, get(words, position + input_lead))
+            space.upcoming[count] = row * network.stride
+            count += 1
         if network.objective != HIERARCHICAL:
-            row = network.first_output + get(words, position + output_lead)
-            fetch_row(network.weights, row * network.stride, network.stride)
+            row = output_row(network, space, get(words, position + output_lead))
+            space.upcoming[count] = row * network.stride
+            count += 1
+    for sample in range(samples):
+        row = output_row(network, space, get(noise, sample))
+        space.upcoming[np.uint64(count + sample)] = row * network.stride
+    return count + samples
 
 
 @helper
@@ -178,5 +189,5 @@ def _softmax_span(
         stop = min(block + _SOFTMAX_BLOCK, count)
         for first in range(0, size, TILE):
             scores = space.scores[first * (count + TILE) :]
-            descend(inputs, first, outputs, block, stop, stride, scores, rate)
+            descend(inputs, first, outputs, block, stop, stride, scores, rate, outputs.offsets)
     return loss, pairs

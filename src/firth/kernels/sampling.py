@@ -1,4 +1,4 @@
-"""The random choices of the predictive methods: subsampling, window sizes and noise words.
+"""The random choices of the predictive methods: subsampling, radii and noise words.
 
 Each number is a function of a seed and a position, so the parts of a corpus can be drawn in any
 order and still agree where they overlap.
@@ -12,8 +12,6 @@ from firth.kernels.jit import Array, helper, kernel
 from firth.kernels.simd import get
 
 _U64 = np.uint64
-# Neighbouring words share a radius, which keeps their tile's band narrow and its loops predictable.
-_RADIUS_RUN = 8
 OVERRUN = 96  # positions past the last that a step may look at
 
 
@@ -57,7 +55,7 @@ def draw_windows(
     keep: Array,
     seed: int,
     window: int,
-    dynamic: bool,
+    draws_radius: bool,
     out: Windows,
 ) -> tuple[int, int]:
     """Subsample ids[start:stop] into out[begin:end], with context from either side around it."""
@@ -76,13 +74,12 @@ def draw_windows(
             count += _survives(ids, position, keep, seed)
             continue
         for at in range(line, count):
-            before[_U64(at)], after[_U64(at)] = at - line, count - 1 - at
+            before[_U64(at)], after[_U64(at)] = min(at - line, window), min(count - 1 - at, window)
         line = count
     end = count - beyond
-    for run in range(begin, end, _RADIUS_RUN):
-        radius = 1 + _below(random_bits(~seed, start + run), window) if dynamic else window
-        for at in range(_U64(run), _U64(run + _RADIUS_RUN)):
-            before[at], after[at] = min(before[at], radius), min(after[at], radius)
+    for at in range(begin, end if draws_radius else begin):
+        radius = np.float32(1 + _below(random_bits(~seed, start + at), window))
+        before[at], after[at] = min(before[at], radius), min(after[at], radius)
     for at in range(OVERRUN):
         words[count + at] = before[end + at] = after[end + at] = 0
     return begin, end

@@ -5,7 +5,7 @@ Rows are named by their offsets. Scores and gradients are laid out output by out
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from firth.kernels.jit import Array, helper
 from firth.kernels.simd import LANES, LINE, Vector, fma, get, load, prefetch, splat, store, sums
@@ -36,7 +36,7 @@ def fetch_row(values: Array, offset: int, stride: int) -> None:
 
 
 @helper
-def _four(array: Array, at: int) -> tuple[int, int, int, int]:
+def four(array: Array, at: int) -> tuple[Any, Any, Any, Any]:
     return get(array, at), get(array, at + 1), get(array, at + 2), get(array, at + 3)
 
 
@@ -51,10 +51,10 @@ def score(
 ) -> None:
     """The dot products of inputs[first:first + 4] with outputs[start:stop], four at a time."""
     rows, columns = inputs.values, outputs.values
-    i0, i1, i2, i3 = _four(inputs.offsets, first)
+    i0, i1, i2, i3 = four(inputs.offsets, first)
     zero = splat(0, LANES)
     for n in range(start, stop, LANES // TILE):
-        o0, o1, o2, o3 = _four(outputs.offsets, n)
+        o0, o1, o2, o3 = four(outputs.offsets, n)
         a = b = c = d = (zero, zero, zero, zero)
         for at in range(0, stride, LANES):
             x = (
@@ -85,15 +85,17 @@ def _column_step(width: int) -> Callable[..., None]:
         at: int,
         descent: Array,
         rate: float,
+        upcoming: Array,
     ) -> None:
-        i0, i1, i2, i3 = _four(inputs.offsets, first)
+        i0, i1, i2, i3 = four(inputs.offsets, first)
         x0 = load(inputs.values, i0 + at, width) * rate
         x1 = load(inputs.values, i1 + at, width) * rate
         x2 = load(inputs.values, i2 + at, width) * rate
         x3 = load(inputs.values, i3 + at, width) * rate
         d0 = d1 = d2 = d3 = splat(0, width)
         for n in range(start, stop):
-            g0, g1, g2, g3 = _four(descent, TILE * n)
+            fetch_row(outputs.values, get(upcoming, n) + at, width)
+            g0, g1, g2, g3 = four(descent, TILE * n)
             output = load(outputs.values, get(outputs.offsets, n) + at, width)
             d0, d1 = fma(output, g0, d0), fma(output, g1, d1)
             d2, d3 = fma(output, g2, d2), fma(output, g3, d3)
@@ -101,7 +103,7 @@ def _column_step(width: int) -> Callable[..., None]:
             moved = fma(x1, g1, fma(x0, g0, load(outputs.changes, target, width)))
             store(outputs.changes, target, fma(x3, g3, fma(x2, g2, moved)))
         # One after another, so that a word that is twice among the four gets both changes.
-        i0, i1, i2, i3 = _four(inputs.targets, first)
+        i0, i1, i2, i3 = four(inputs.targets, first)
         store(inputs.changes, i0 + at, fma(d0, rate, load(inputs.changes, i0 + at, width)))
         store(inputs.changes, i1 + at, fma(d1, rate, load(inputs.changes, i1 + at, width)))
         store(inputs.changes, i2 + at, fma(d2, rate, load(inputs.changes, i2 + at, width)))
@@ -123,9 +125,13 @@ def descend(
     stride: int,
     descent: Array,
     rate: float,
+    upcoming: Array,
 ) -> None:
-    """Move both sides by `rate`, given minus the loss' derivative with respect to each score."""
+    """Move both sides by `rate`, given minus the loss' derivative with respect to each score.
+
+    Meanwhile the rows at the offsets upcoming[start:stop] are fetched.
+    """
     for at in range(0, stride - _WIDE + 1, _WIDE):
-        _wide_step(inputs, first, outputs, start, stop, at, descent, rate)
+        _wide_step(inputs, first, outputs, start, stop, at, descent, rate, upcoming)
     if stride % _WIDE:
-        _narrow_step(inputs, first, outputs, start, stop, stride - LANES, descent, rate)
+        _narrow_step(inputs, first, outputs, start, stop, stride - LANES, descent, rate, upcoming)

@@ -23,7 +23,7 @@ Objective = Literal["negative-sampling", "nce", "softmax", "sampled-softmax", "h
 class PredictiveMethod(IterativeMethod):
     default_rates: ClassVar[dict[str, float]] = {"sgd": 0.025, "adagrad": 0.1, "adam": 0.005}
 
-    dynamic_window: bool = option(True, "Draw each window's radius from 1 to window.")
+    dynamic_window: bool = option(True, "Let a window's radius vary evenly from 1 to window.")
     objective: Objective = option("negative-sampling", "The loss.")
     negatives: int = option(5, "Noise words for each true pair.", at_least=1, at_most=10_000)
     noise_power: float = option(

@@ -1,8 +1,6 @@
 """A predictive method at work: cutting epochs into jobs, and reading off the vectors."""
 
 import math
-import os
-import threading
 from collections.abc import Iterator
 from functools import partial
 
@@ -14,19 +12,17 @@ from firth.kernels import sampling
 from firth.kernels.jit import Array
 from firth.kernels.network import Workspace
 from firth.kernels.predictive import learn
+from firth.kernels.replicas import merge
 from firth.kernels.tiles import TILE
 from firth.methods.base import Job, Run
 from firth.methods.predictive import PredictiveMethod
-from firth.methods.predictive_network import (
-    build_network,
-    build_workspace,
-    noise_distribution,
-)
+from firth.methods.predictive_layout import Layout
+from firth.methods.predictive_network import build_network, build_workspace, most_samples
 from firth.vectors import Vectors
 from firth.vectors.subwords import Subwords
 
 _PRODUCTS_IN_JOB = 2**28  # multiply-adds of scoring; some 15 ms with what follows from them
-_LONGEST_JOB = int(os.environ.get("JOB", 2**16))
+_LONGEST_JOB = 2**16
 _JOBS_IN_ROUND = 2**14
 _PRODUCTS_A_SECOND = 1e10  # on one thread, for the estimate only
 _HOPELESS_HOURS = 24
@@ -38,17 +34,14 @@ class PredictiveLearner:
     def __init__(self, method: PredictiveMethod, corpus: EncodedCorpus, run: Run) -> None:
         self.method, self.corpus, self.run = method, corpus, run
         self.epochs, self.work_per_epoch = method.epochs, len(corpus.ids)
-        keep = corpus.keep_probabilities(method.subsample, method.subsample_count)
-        self.keep = sampling.thresholds(keep)
+        self.layout = layout = Layout(method, corpus)
         if method.objective == "softmax":
-            self._refuse_hopeless_softmax(float(keep @ corpus.counts))
-        self.network, self.buckets = build_network(method, corpus, run)
-        self.noise_table = sampling.alias_table(
-            noise_distribution(corpus.counts, method.noise_power)
-        )
+            self._refuse_hopeless_softmax(float(layout.keep @ corpus.counts))
+        self.keep = sampling.thresholds(layout.keep)
+        self.noise_table = sampling.alias_table(layout.noise)
         self.job_size = self._job_size()
-        self.positions = np.ones_like(build_workspace(self.network).positions)
-        self.positions_lock = threading.Lock()
+        self.copies = layout.copies(run.threads, self.job_size, most_samples(method))
+        self.network = build_network(layout, self.copies, run)
         self.buffers: dict[int, tuple[Workspace, sampling.Windows]] = {}
 
     def _refuse_hopeless_softmax(self, kept_words: float) -> None:
@@ -63,9 +56,10 @@ class PredictiveLearner:
 
     def _job_size(self) -> int:
         """Ids in a job: few enough to answer Ctrl-C, and to give a small corpus to all threads."""
-        network = self.network
-        outputs = max(len(network.every_word), network.most_samples + 2 * network.window)
-        affordable = _PRODUCTS_IN_JOB // (outputs * network.stride)
+        method = self.method
+        outputs = most_samples(method) + 2 * method.window + TILE
+        outputs += self.layout.size * (method.objective == "softmax")
+        affordable = _PRODUCTS_IN_JOB // (outputs * self.layout.stride)
         return max(TILE, min(affordable, _LONGEST_JOB, max(1024, self.work_per_epoch // 64)))
 
     def rounds(self, epoch: int) -> Iterator[list[Job]]:
@@ -85,7 +79,7 @@ class PredictiveLearner:
     ) -> tuple[float, float]:
         method, network = self.method, self.network
         if worker not in self.buffers:
-            self.buffers[worker] = build_workspace(network), self._new_windows()
+            self.buffers[worker] = self._new_workspace(worker), self._new_windows()
         space, windows = self.buffers[worker]
         begin, end = sampling.draw_windows(
             self.corpus.ids,
@@ -94,32 +88,34 @@ class PredictiveLearner:
             self.keep,
             seed,
             method.window,
-            method.dynamic_window,
+            method.dynamic_window and method.averages_context,
             windows,
         )
         noise = self._draw_noise(seed + 2**62 + start, end - begin)
         rates = method.rate(done), method.rate(done + size / self.work_per_epoch / self.epochs)
-        # Every step changes the position weights, so a job works on a copy of its own.
-        space.positions[:] = borrowed = self.positions.copy()
         result = learn(network, space, windows, begin, end, noise, *rates)
-        if network.learns_positions:
-            with self.positions_lock, np.errstate(all="ignore"):
-                self.positions += (space.positions - borrowed) / self.run.threads
+        self._merge(space)
         return result
+
+    def _merge(self, space: Workspace) -> None:
+        weights, stride = self.network.weights, self.network.stride
+        merge(weights, stride, self.copies.rows, self.copies.shares, space.first_input_copy)
+
+    def _new_workspace(self, worker: int) -> Workspace:
+        space = build_workspace(self.network, self.layout, self.copies, worker)
+        self._merge(space)  # fills the copies
+        return space
 
     def _new_windows(self) -> sampling.Windows:
         size = self.job_size + 3 * self.method.window + sampling.OVERRUN
-        return sampling.Windows(
-            np.zeros(size, np.int32), np.zeros(size, np.float32), np.zeros(size, np.float32)
-        )
+        return sampling.Windows(np.zeros(size, np.int32), *np.zeros((2, size), np.float32))
 
     def _draw_noise(self, seed: int, positions: int) -> Array:
         """About as many noise words as the job will use; if they run out, it starts over."""
         if not self.method.draws_noise:
             return np.zeros(0, np.int32)
         samples = self.network.most_samples
-        expected = positions / TILE * samples / self.network.tiles_per_sample
-        noise = np.empty(int(0.75 * expected) + 4 * samples, np.int32)
+        noise = np.empty(positions // TILE * (samples - 2) + 4 * samples, np.int32)
         sampling.draw_noise(self.noise_table, seed, noise)
         return noise
 
@@ -133,10 +129,12 @@ class PredictiveLearner:
         method, network, size = self.method, self.network, self.network.vocabulary
         rows = network.weights.reshape(-1, network.stride)[:, : method.dim]
         word, subwords = rows[:size], None
-        outputs = word if method.tied else rows[network.first_output :]
+        outputs = word if method.tied else rows[network.first_output :][:size]
         if method.ngrams:
             word = self._composed_words()[:, : method.dim]
-            subwords = Subwords(*method.ngrams, rows[size : network.first_output], self.buckets)
+            subwords = Subwords(
+                *method.ngrams, rows[size : network.first_output], self.layout.buckets
+            )
         if method.objective == "hierarchical":
             matrix = word
             parameters = {
@@ -147,7 +145,9 @@ class PredictiveLearner:
         else:
             matrix, parameters = method.mixed(word, outputs), {"context": outputs}
         if network.learns_positions:
-            parameters["positions"] = self.positions.reshape(-1, network.stride)[:, : method.dim]
+            parameters["positions"] = rows[self.layout.first_position : self.layout.shared_rows][
+                TILE:-TILE
+            ]
         return Vectors(
             self.corpus.words,
             matrix,
@@ -164,5 +164,5 @@ class PredictiveLearner:
         sizes = np.diff(network.part_starts)
         shares = np.repeat((1 / sizes).astype(np.float32), sizes)
         rows = network.weights.reshape(-1, network.stride)
-        means = csr_array((shares, network.parts, network.part_starts), (len(sizes), len(rows)))
+        means = csr_array((shares, self.layout.parts, network.part_starts), (len(sizes), len(rows)))
         return np.asarray(means @ rows)
