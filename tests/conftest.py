@@ -9,6 +9,9 @@ import firth.cli
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
+# A folder with no evaluation sets: only the shipped ones are scored, and nothing is downloaded.
+os.environ["FIRTH_DATA"] = str(Path(__file__).parent)
+
 SHARED = Path(os.environ.get("FIRTH_SHARED", Path(__file__).parents[2] / "shared"))
 
 

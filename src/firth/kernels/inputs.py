@@ -5,8 +5,7 @@ As in fastText, each subword receives the mean's whole change, not its share of 
 
 from firth.kernels.jit import Array, helper
 from firth.kernels.network import Network, Workspace, input_row, part_row, target_of
-from firth.kernels.sampling import Windows
-from firth.kernels.simd import LANES, fma, get, load, prefetch, splat, store
+from firth.kernels.simd import LANES, get, load, prefetch, splat, store
 from firth.kernels.tiles import Rows, fetch_row
 
 

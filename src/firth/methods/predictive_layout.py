@@ -14,10 +14,10 @@ from firth.kernels.tiles import TILE
 from firth.methods.predictive import PredictiveMethod
 
 _NO_STARTS, _NO_ENTRIES = np.zeros(0, np.int64), np.zeros(0, np.int32)
-_USES_WORTH_A_COPY = 4  # in one job, which ends with a merge
+_USES_WORTH_A_COPY = 32  # in one job, which ends with a merge
 _BYTES_FOR_COPIES = 128 * 2**20
 # Along its stiffest direction a row settles within about this many uses.
-_USES_TO_SETTLE = 10
+_USES_TO_SETTLE = 30
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,8 @@ class Layout:
         )
         # Copies that settle between merges all make the same correction, so their sum would
         # overshoot: those are averaged. Those that barely move are added up, and lose nothing.
-        shares = 1 / (1 + (threads - 1) * (1 - np.exp(-uses / _USES_TO_SETTLE)))
+        settled = 1 - np.exp(-uses / _USES_TO_SETTLE)
+        shares = np.minimum(1, 1 / (0.25 + (threads - 1) * settled))
         rows = np.concatenate([inputs, self.first_output + outputs, positions])
         return Copies(rows, shares.astype(np.float32), len(inputs), len(outputs))
 

@@ -22,7 +22,7 @@ from firth.vectors import Vectors
 from firth.vectors.subwords import Subwords
 
 _PRODUCTS_IN_JOB = 2**28  # multiply-adds of scoring; some 15 ms with what follows from them
-_LONGEST_JOB = 2**16
+_LONGEST_JOB = 2**15
 _JOBS_IN_ROUND = 2**14
 _PRODUCTS_A_SECOND = 1e10  # on one thread, for the estimate only
 _HOPELESS_HOURS = 24

@@ -6,32 +6,20 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from fractions import Fraction
 from itertools import accumulate
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import firth
-from firth.corpus.workfiles import usable_work_folder
 from firth.errors import FirthError
 from firth.methods.base import Job, Learner, Method, Run
-from firth.options import Options, option
-from firth.training.progress import progress_display
+from firth.training.run import RunOptions, started_run
 from firth.vectors import Vectors
 
 _POLL_SECONDS = 0.1
-
-
-@dataclass(frozen=True, kw_only=True)
-class RunOptions(Options):
-    threads: int | None = option(
-        None, "Threads to use; the default is every usable core.", at_least=1, at_most=1024
-    )
-    seed: int = option(1, "The seed of all random choices.", at_least=0)
 
 
 def train(
@@ -53,16 +41,8 @@ def train(
     method = firth.SkipGram() if method is None else method
     if not isinstance(method, Method):
         raise FirthError(f"the method must be an object such as firth.SkipGram(), not {method!r}")
-    options = RunOptions(threads=threads, seed=seed)
     started = time.perf_counter()
-    with ExitStack() as cleanup:
-        run = Run(
-            threads=options.threads or usable_cores(),
-            seed=options.seed,
-            work_folder=usable_work_folder(work_folder),
-            progress=cleanup.enter_context(progress_display(progress)),
-            cleanup=cleanup,
-        )
+    with started_run(threads, seed, progress, work_folder) as run:
         learner = method.prepare(corpus, run)
         losses = _Loop(learner, run).run_epochs()
         vectors = learner.vectors()
@@ -70,21 +50,13 @@ def train(
         raise _divergence("by its end")
     vectors.info |= {
         "method": method.name,
-        "options": asdict(method),
+        "options": asdict(method) | vectors.info.get("options", {}),
         "seed": run.seed,
         "threads": run.threads,
         "loss": losses,
         "seconds": round(time.perf_counter() - started, 2),
     }
     return vectors
-
-
-def usable_cores() -> int:
-    """The cores that this process may run on, less what its container's quota forbids."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    container = Path("/sys/fs/cgroup/cpu.max")
-    quota, period = container.read_text().split() if container.exists() else ("max", "")
-    return min(cores or 1, 1024 if quota == "max" else math.ceil(int(quota) / int(period)))
 
 
 def _divergence(when: str) -> FirthError:

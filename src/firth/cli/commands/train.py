@@ -20,7 +20,7 @@ from firth.errors import FirthError
 from firth.folder import MANIFEST, check_destination, nearest_folder
 from firth.methods import METHODS, method_named
 from firth.methods.base import Method
-from firth.training.loop import RunOptions
+from firth.training.run import RunOptions
 from firth.vectors.store import KIND
 
 command = App(help="Train vectors on text. Without a method's name, by skip-gram.")
