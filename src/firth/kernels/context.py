@@ -56,7 +56,7 @@ def _position_rows(network: Network, distance: int) -> tuple[int, int, int, int]
 
 
 def _column_passes(width: int, by_position: bool) -> tuple[Callable[..., None], ...]:
-    """Both directions for `width` columns. Words low to high are the band; `own` is the tile's first."""
+    """Both directions, for `width` columns of words[low:high]. The tile starts at words[own]."""
 
     @helper
     def average(

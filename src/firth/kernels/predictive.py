@@ -28,7 +28,7 @@ from firth.kernels.objectives import (
 from firth.kernels.optimizers import SGD
 from firth.kernels.outputs import list_noise, list_true_outputs, output_rows
 from firth.kernels.sampling import Windows
-from firth.kernels.simd import LANES, get, splat, store, total
+from firth.kernels.simd import LANES, get, prefetch, splat, store, total
 from firth.kernels.tiles import TILE, Rows, descend, fetch_row, score
 
 # A tile's updates all start from the same weights, so many on one row could overshoot and grow.
@@ -147,10 +147,16 @@ def _look_ahead(
             row = input_row(network, space, get(words, position + input_lead))
             space.upcoming[count] = row * network.stride
             count += 1
+        word = get(words, position + output_lead)
         if network.objective != HIERARCHICAL:
-            row = output_row(network, space, get(words, position + output_lead))
-            space.upcoming[count] = row * network.stride
+            space.upcoming[count] = output_row(network, space, word) * network.stride
             count += 1
+            continue
+        prefetch(network.turns, get(network.path_starts, get(words, position + output_lead + TILE)))
+        for at in range(get(network.path_starts, word), get(network.path_starts, word + 1)):
+            node = get(network.turns, at) >> 1
+            space.upcoming[np.uint64(count)] = output_row(network, space, node) * network.stride
+            count += node >= network.copied_outputs  # nodes near the root are in the cache
     for sample in range(samples):
         row = output_row(network, space, get(noise, sample))
         space.upcoming[np.uint64(count + sample)] = row * network.stride
