@@ -1,0 +1,123 @@
+"""What the count-based methods share: the options of counting, and counting itself."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from firth.corpus.cooccurrence import Cooccurrence
+from firth.corpus.cooccurrence.association import Association
+from firth.corpus.cooccurrence.rows import Rows
+from firth.errors import FirthError
+from firth.methods.base import Job, Learner, Method, Run, require_memory
+from firth.options import inherited, option
+from firth.vectors import Vectors
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountMethod(Method):
+    """A method that learns from a `Cooccurrence`, which it counts unless it is given one.
+
+    On its own it is just the options of counting.
+    """
+
+    window: int = inherited(Method, "window", 10)
+    subsample: float = inherited(Method, "subsample", 0.0)
+    weighting: Literal["harmonic", "flat", "dynamic"] = option(
+        "harmonic", "What a pair at distance d counts: 1/d, 1, or (window - d + 1) / window."
+    )
+    side: Literal["both", "left", "right"] = option("both", "The side of a word that is context.")
+
+    @property
+    def counting(self) -> dict[str, Any]:
+        """The options that decide the counts. Methods that agree in them can share counts."""
+        names = [declared.name for declared in fields(CountMethod) if declared.name != "memory"]
+        return {name: getattr(self, name) for name in names}
+
+    def prepare(self, source: Any, run: Run) -> Learner:
+        raise FirthError("counting alone makes no vectors; choose GloVe, SVD, PMI or PPMI")
+
+    def count(self, source: Any, run: Run) -> Cooccurrence:
+        """The counts of whatever was passed to `train`."""
+        counts = source if isinstance(source, Cooccurrence) else self._count(source, run)
+        for name in self.changed(*self.counting):
+            if counts.settings.get(name) != getattr(self, name):
+                made = f"with {counts.settings[name]!r}" if counts.settings else "elsewhere"
+                raise FirthError(
+                    f"{name}={getattr(self, name)!r} cannot apply to counts made {made}; "
+                    "leave the option out, or count again"
+                )
+        if not counts.nnz:
+            remedy = "set --subsample 0" if counts is not source else "count more text"
+            raise FirthError(f"the co-occurrence matrix is empty; {remedy}")
+        window = f" within a window of {counts.settings['window']}" if counts.settings else ""
+        run.progress.note(f"{counts.nnz:,} pairs of words{window}")
+        return counts
+
+    def _count(self, source: Any, run: Run) -> Cooccurrence:
+        from firth.corpus.cooccurrence.counter import Counter
+
+        corpus = self.encoded(source, run)
+        run.progress.stage("Counting", len(corpus.ids), "words")
+        counter = Counter(
+            window=self.window,
+            weighting=self.weighting,
+            side=self.side,
+            memory=self.memory,
+            threads=run.threads,
+            folder=run.work_folder,
+        )
+        keep = corpus.keep_probabilities(self.subsample, self.subsample_count)
+        seed = int(run.generator().integers(2**63))
+        rows = counter.count(corpus.ids, keep, seed, run.progress.update)
+        return Cooccurrence(corpus.words, rows, corpus.counts, corpus.tokenizer, self.counting)
+
+    def vectors_of(self, counts: Cooccurrence, matrix: Any, **parameters: Any) -> Vectors:
+        return Vectors(
+            counts.words,
+            matrix,
+            counts=counts.counts,
+            tokenizer=counts.tokenizer,
+            parameters=parameters,
+            info={"options": dict.fromkeys(self.counting) | counts.settings, "pairs": counts.nnz},
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AssociationMethod(Association, CountMethod):
+    """A method that works on a measure of association, held in memory, in place of the counts."""
+
+    def associations(self, counts: Cooccurrence, run: Run) -> Rows:
+        what = f"the {self.measure} matrix of {counts.nnz:,} pairs"
+        require_memory(8 * counts.nnz, what, "raise --min-count or lower --window")
+        run.progress.stage("Weighing")
+        matrix = self.weigh(counts.rows)
+        if not len(matrix.values):
+            raise FirthError(f"{what} is empty; lower --shift or use more text")
+        return matrix
+
+
+def require_rank(dim: int, counts: Cooccurrence) -> None:
+    if dim > len(counts.words):
+        raise FirthError(
+            f"dim={dim:,} is above the vocabulary's size of {len(counts.words):,}; "
+            "lower --dim or --min-count, or use more text"
+        )
+
+
+@dataclass
+class Solved:
+    """The learner of a method that needs no epochs."""
+
+    result: Vectors
+    epochs: int = 0
+    work_per_epoch: int = 0
+    unit: str = ""
+
+    def rounds(self, epoch: int) -> Iterable[Sequence[Job]]:
+        return ()
+
+    def diverged(self, loss: float) -> bool:
+        return False
+
+    def vectors(self) -> Vectors:
+        return self.result
