@@ -1,0 +1,201 @@
+"""Weighted least squares on a tile of quads, for GloVe and the PMI fit.
+
+The cost of an entry with target t is  f(t) / 2 * (w . c + b + b' - t)^2,  where
+f(t) = min(1, exp(alpha * (t - cap))): GloVe's weight, for t = ln x and cap = ln x_max.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from firth.kernels.batches import Batch, slot_offset, take_step
+from firth.kernels.jit import Array, helper, kernel
+from firth.kernels.quads import ABSENT, QUAD, STREAMS, Quads
+from firth.kernels.simd import (
+    LANES,
+    LINE,
+    Vector,
+    exp,
+    fma,
+    get,
+    load,
+    splat,
+    store,
+    sums,
+    total,
+    where_less,
+)
+from firth.kernels.tiles import fetch_row
+
+CLIP = 2.0  # of a weighted error under SGD, which lets the rate be high from the start
+_WIDTH = QUAD * STREAMS
+_BIASES, _TARGETS = _WIDTH, 2 * _WIDTH  # in the scratch array, after the dot products
+SCRATCH = 3 * _WIDTH
+_AHEAD = 3  # steps between asking for a row and using it
+_U64 = np.uint64
+
+
+class Model(NamedTuple):
+    """Word rows come first and context rows after them, unless the two are tied."""
+
+    weights: Array
+    biases: Array
+    stride: int
+    bias_stride: int  # the adaptive optimizers update whole rows, so there a bias has one
+    biased: bool
+    alpha: float
+    cap: float
+
+
+class Adaptive(NamedTuple):
+    optimizer: int
+    batch_size: int
+    moments: Array
+    bias_moments: Array
+    batch: Batch
+    bias_batch: Batch
+
+
+@helper
+def _column(quads: Quads, quad: int, lane: int, block: int) -> int:
+    return int(block + get(quads.columns, QUAD * quad + lane))
+
+
+@helper
+def _predict(model: Model, quads: Quads, quad: int, block: int, scratch: Array, at: int) -> None:
+    """Put a quad's dot products, summed biases and targets in the scratch array."""
+    weights, stride, row = model.weights, model.stride, get(quads.rows, quad)
+    own = get(model.biases, row * model.bias_stride)
+    for lane in range(QUAD):
+        other = get(model.biases, _column(quads, quad, lane, block) * model.bias_stride)
+        scratch[_U64(_BIASES + at + lane)] = own + other
+    store(scratch, _TARGETS + at, load(quads.targets, QUAD * quad, QUAD))
+    c0, c1 = _column(quads, quad, 0, block) * stride, _column(quads, quad, 1, block) * stride
+    c2, c3 = _column(quads, quad, 2, block) * stride, _column(quads, quad, 3, block) * stride
+    d0 = d1 = d2 = d3 = splat(0, LANES)
+    for k in range(0, stride, LANES):
+        word = load(weights, row * stride + k, LANES)
+        d0 = fma(word, load(weights, c0 + k, LANES), d0)
+        d1 = fma(word, load(weights, c1 + k, LANES), d1)
+        d2 = fma(word, load(weights, c2 + k, LANES), d2)
+        d3 = fma(word, load(weights, c3 + k, LANES), d3)
+    store(scratch, at, sums((d0, d1, d2, d3)))
+
+
+@helper
+def _errors(model: Model, scratch: Array, width: int) -> tuple[Vector, Vector]:
+    """Target minus prediction, plain and weighted."""
+    targets = load(scratch, _TARGETS, width)
+    errors = targets - load(scratch, 0, width) - load(scratch, _BIASES, width)
+    weights = where_less(targets, model.cap, exp((targets - model.cap) * model.alpha), 1)
+    return errors, where_less(ABSENT, targets, weights * errors, 0)
+
+
+@helper
+def _pull(weights: Array, at: int, step: float, word: Vector, move: Vector) -> Vector:
+    """Move part of a context row toward `word`, and add its own pull on that word to `move`."""
+    context = load(weights, at, LANES)
+    store(weights, at, fma(word, step, context))
+    return fma(context, step, move)
+
+
+@helper
+def _update(model: Model, quads: Quads, quad: int, block: int, steps: Array, at: int) -> None:
+    weights, stride, row = model.weights, model.stride, get(quads.rows, quad)
+    s0, s1, s2, s3 = get(steps, at), get(steps, at + 1), get(steps, at + 2), get(steps, at + 3)
+    c0, c1 = _column(quads, quad, 0, block) * stride, _column(quads, quad, 1, block) * stride
+    c2, c3 = _column(quads, quad, 2, block) * stride, _column(quads, quad, 3, block) * stride
+    if model.biased:
+        for lane in range(QUAD):
+            model.biases[_U64(_column(quads, quad, lane, block))] += get(steps, at + lane)
+        model.biases[_U64(row)] += s0 + s1 + s2 + s3
+    for k in range(0, stride, LANES):
+        word = load(weights, row * stride + k, LANES)
+        move = _pull(weights, c0 + k, s0, word, splat(0, LANES))
+        move = _pull(weights, c1 + k, s1, word, move)
+        move = _pull(weights, c2 + k, s2, word, move)
+        move = _pull(weights, c3 + k, s3, word, move)
+        # Read again: with tied matrices the word may be one of its own contexts.
+        store(weights, row * stride + k, load(weights, row * stride + k, LANES) + move)
+
+
+@kernel
+def descend(
+    model: Model, quads: Quads, block: int, first: int, rate: float, scratch: Array
+) -> float:
+    """SGD over a tile whose columns begin at the slot `block`, from the step `first` round.
+
+    A step takes a quad from each quarter of the tile. Those are of different rows, so their
+    arithmetic overlaps, while each row stays in the L1 cache for its next quad.
+    Returns the summed cost.
+    """
+    steps, cost = len(quads.rows) // STREAMS, 0.0
+    step = first % max(steps, 1)
+    for _ in range(steps):
+        for stream in range(STREAMS):
+            quad = stream * steps + step
+            coming = get(quads.rows, min(quad + _AHEAD, len(quads.rows) - 1))
+            fetch_row(model.weights, coming * model.stride, model.stride)
+            _predict(model, quads, quad, block, scratch, QUAD * stream)
+        errors, weighted = _errors(model, scratch, _WIDTH)
+        cost += total(errors * weighted)
+        clipped = where_less(weighted, -CLIP, -CLIP, where_less(CLIP, weighted, CLIP, weighted))
+        store(scratch, 0, clipped * rate)
+        for stream in range(STREAMS):
+            _update(model, quads, stream * steps + step, block, scratch, QUAD * stream)
+        step = step + 1 if step + 1 < steps else 0
+    return cost / 2
+
+
+@helper
+def _gather(model: Model, adaptive: Adaptive, row: int, other: int, error: float) -> None:
+    """Add to the batch one entry's pull on a row and its bias."""
+    descent, at = adaptive.batch.descent, slot_offset(adaptive.batch, row, model.stride)
+    for k in range(0, model.stride, LANES):
+        pull = load(model.weights, other * model.stride + k, LANES)
+        store(descent, at + k, fma(pull, error, load(descent, at + k, LANES)))
+    if model.biased:
+        adaptive.bias_batch.descent[slot_offset(adaptive.bias_batch, row, LINE)] += error
+
+
+@helper
+def _finish_batch(model: Model, adaptive: Adaptive, rate: float) -> None:
+    optimizer = adaptive.optimizer
+    take_step(adaptive.batch, optimizer, rate, model.weights, adaptive.moments, model.stride)
+    take_step(adaptive.bias_batch, optimizer, rate, model.biases, adaptive.bias_moments, LINE)
+
+
+@kernel
+def adapt(
+    model: Model,
+    quads: Quads,
+    block: int,
+    order: Array,
+    rate: float,
+    adaptive: Adaptive,
+    scratch: Array,
+) -> float:
+    """AdaGrad or Adam over a tile's quads in the given order; the last batch may be short."""
+    cost, gathered = 0.0, 0
+    for index in range(len(order)):
+        quad, coming = order[index], order[min(index + _AHEAD, len(order) - 1)]
+        fetch_row(model.weights, quads.rows[coming] * model.stride, model.stride)
+        for lane in range(QUAD):
+            if quads.targets[QUAD * quad + lane] <= ABSENT:
+                break
+            if lane == 0 or gathered == 0:
+                _predict(model, quads, quad, block, scratch, 0)
+                errors, weighted = _errors(model, scratch, QUAD)
+                store(scratch, 0, weighted)
+                store(scratch, QUAD, errors)
+            row, column = quads.rows[quad], _column(quads, quad, lane, block)
+            _gather(model, adaptive, row, column, scratch[lane])
+            _gather(model, adaptive, column, row, scratch[lane])
+            cost += scratch[lane] * scratch[QUAD + lane]
+            gathered += 1
+            if gathered == adaptive.batch_size:
+                _finish_batch(model, adaptive, rate)
+                gathered = 0
+    if gathered:
+        _finish_batch(model, adaptive, rate)
+    return cost / 2

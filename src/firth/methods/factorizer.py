@@ -1,0 +1,163 @@
+"""The learner behind GloVe and the PMI fit: gradient descent on tiles, with no locks."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from firth.corpus.cooccurrence import Cooccurrence
+from firth.corpus.cooccurrence.rows import Rows
+from firth.kernels import glove as kernels
+from firth.kernels.batches import Batch
+from firth.kernels.jit import Array
+from firth.kernels.memory import aligned_zeros, padded
+from firth.kernels.optimizers import MOMENTS, OPTIMIZERS
+from firth.kernels.quads import ABSENT, QUAD, STREAMS, Quads, with_zeros
+from firth.kernels.sampling import alias_table, draw_noise
+from firth.kernels.simd import LINE
+from firth.methods.base import Job, Run, require_memory
+from firth.methods.tiling import Tile, Tiling, empty_quads
+from firth.vectors import Vectors
+
+if TYPE_CHECKING:
+    from firth.methods.glove import Factorization
+
+_DIVERGED = 1e3  # a mean cost that no start from small weights comes near
+
+
+class Factorizer:
+    """Fits w . c to `targets`, or w . c + b + b' to their logarithms under GloVe's `weighting`.
+
+    `weighting` is (alpha, x_max). `zeros` is, for each word, how many times it is drawn as a
+    context with the target zero for each entry of the matrix.
+    """
+
+    unit = "pairs"
+
+    def __init__(
+        self,
+        method: "Factorization",
+        counts: Cooccurrence,
+        targets: Rows,
+        run: Run,
+        *,
+        weighting: tuple[float, float] | None = None,
+        zeros: Array | None = None,
+    ) -> None:
+        self.method, self.counts, self.run, self.epochs = method, counts, run, method.epochs
+        stride, moments = padded(method.dim), MOMENTS[method.optimizer]
+        require_memory(
+            4 * targets.size * stride * (2 * moments + 5),
+            f"{targets.size:,} vectors of {method.dim:,} dimensions",
+            "lower --dim or raise --min-count",
+        )
+        self.tiling = tiling = Tiling(targets, weighting is not None, stride, method.memory, run)
+        self.work_per_epoch = len(targets.values)
+        self.entries = tiling.entries.tolist()
+        slots = tiling.blocks * tiling.block_size
+        self.contexts = 0 if method.tied else slots  # the slot of the first context row
+        slots += self.contexts
+        alpha, x_max = weighting or (0.0, 1.0)
+        bias_stride = LINE if moments else 1
+        self.model = kernels.Model(
+            aligned_zeros(slots * stride),
+            aligned_zeros(slots * bias_stride),
+            stride,
+            bias_stride,
+            weighting is not None,
+            alpha,
+            math.log(x_max),
+        )
+        self.rows = self.model.weights.reshape(slots, stride)[:, : method.dim]
+        for side, first in enumerate(sorted({0, self.contexts})):
+            start = run.generator(side).random((targets.size, method.dim), np.float32)
+            start -= 0.5
+            start /= method.dim
+            self.rows[first + tiling.slots] = start
+        self.scratch = [aligned_zeros(kernels.SCRATCH) for _ in range(run.threads)]
+        self.adaptive = self._adaptive(slots, moments) if moments else None
+        self.noise = None if zeros is None else self._noise_by_block(zeros)
+
+    def _adaptive(self, slots: int, moments: int) -> list[kernels.Adaptive]:
+        """For each thread: a batch of its own, and the moments that all share."""
+        strides, size = (self.model.stride, LINE), self.method.batch_size
+        room = min(2 * size, slots)
+        of_rows, of_biases = (aligned_zeros(moments * slots * stride) for stride in strides)
+
+        def batch(stride: int) -> Batch:
+            lists = (aligned_zeros(length, np.int64) for length in (slots, room, 2))
+            return Batch(aligned_zeros(room * stride), *lists)
+
+        optimizer = OPTIMIZERS[self.method.optimizer]
+        return [
+            kernels.Adaptive(optimizer, size, of_rows, of_biases, *map(batch, strides))
+            for _ in range(self.run.threads)
+        ]
+
+    def _noise_by_block(self, zeros: Array) -> list[tuple[float, Array]]:
+        """A tile samples in its own block: how many zeros for each entry, and from what table."""
+        tiling = self.tiling
+        by_slot = np.zeros((tiling.blocks, tiling.block_size))
+        by_slot.flat[tiling.slots] = zeros
+        return [
+            (block.sum() * tiling.blocks, alias_table(block / (block.sum() or 1)))
+            for block in by_slot
+        ]
+
+    def rounds(self, epoch: int) -> Iterator[list[Job]]:
+        random = self.run.generator(0, epoch)
+        for round in self.tiling.rounds(self.method.tied, random):
+            seeds = random.integers(2**62, size=len(round)).tolist()
+            yield [
+                Job(sum(self.entries[g][b] for g, b in tiles), partial(self._fit, tiles, seed))
+                for tiles, seed in zip(round, seeds, strict=True)
+            ]
+
+    def _fit(self, tiles: list[Tile], seed: int, worker: int, done: float) -> tuple[float, float]:
+        rate, scratch = self.method.rate(done), self.scratch[worker]
+        cost = examples = 0.0
+        if self.adaptive:
+            adaptive = self.adaptive[worker]
+            # Adam's step number follows from the job's place in the run, not from its thread.
+            steps = int(done * self.epochs * self.work_per_epoch / self.method.batch_size)
+            adaptive.batch.counters[1] = adaptive.bias_batch.counters[1] = steps
+        for group, block in tiles:
+            quads = stored = self.tiling.tile(group, block)
+            if self.noise:
+                quads = self._with_zeros(stored, *self.noise[block], seed + block)
+                examples += np.count_nonzero(quads.targets > ABSENT)
+            else:
+                examples += self.entries[group][block]
+            first = self.contexts + block * self.tiling.block_size
+            if self.adaptive:
+                order = np.random.default_rng(seed + block).permutation(len(quads.rows))
+                cost += kernels.adapt(self.model, quads, first, order, rate, adaptive, scratch)
+            else:
+                cost += kernels.descend(self.model, quads, first, seed, rate, scratch)
+            self.tiling.release(stored)
+        return cost, examples
+
+    @staticmethod
+    def _with_zeros(quads: Quads, per_entry: float, table: Array, seed: int) -> Quads:
+        most = int(len(quads.rows) * per_entry) + 2
+        noise = np.empty(QUAD * most, np.int32)
+        draw_noise(table, seed, noise)
+        out = empty_quads(len(quads.rows) + most + STREAMS)
+        size = with_zeros(quads, per_entry, seed % 1024 / 1024, noise, out)
+        return Quads(out.rows[:size], out.columns[: QUAD * size], out.targets[: QUAD * size])
+
+    def diverged(self, loss: float) -> bool:
+        return loss > _DIVERGED
+
+    def vectors(self) -> Vectors:
+        slots, biases = self.tiling.slots, self.model.biases[:: self.model.bias_stride]
+        del self.tiling  # its memory is better spent on the copies below
+        word = self.rows[slots]
+        context = word if self.method.tied else self.rows[self.contexts + slots]
+        parameters = {"word": word, "context": context}
+        if self.model.biased:
+            parameters["word_bias"] = biases[slots]
+            parameters["context_bias"] = biases[self.contexts + slots]
+        return self.method.vectors_of(self.counts, self.method.mixed(word, context), **parameters)
