@@ -40,6 +40,11 @@ class KeyTable:
             raise FirthError(f"{key!r:.200} is among the words {times} times; keep one")
         return cls(keys)
 
+    @classmethod
+    def from_parts(cls, parts: Iterable[list[str]]) -> "KeyTable":
+        """The saved form, which takes a tenth of the memory of a list and its index."""
+        return cls(b"[\n%s\n]" % b",\n".join(_encoded(part)[1:-1] for part in parts))
+
     @cached_property
     def keys(self) -> list[Key]:
         return self._parsed(self.to_bytes())

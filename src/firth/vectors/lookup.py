@@ -1,6 +1,6 @@
 """What a model holds, and how a key finds its vector."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -46,6 +46,8 @@ class Lookup:
                 f"{self.keys.size:,} words need a matrix with a row for each, "
                 f"not one of shape {self.stored.shape}"
             )
+        if 0 in self.stored.shape:
+            raise FirthError("vectors need at least one word and one dimension")
         if self.counts is not None and self.counts.shape != (len(self),):
             raise FirthError(f"{len(self):,} words need as many counts, not {self.counts.size:,}")
 
@@ -103,13 +105,9 @@ class Lookup:
 
     def can_embed(self, key: object) -> bool:
         """Whether the key has a vector, stored or made from its subwords."""
-        return key in self or self.unseen(key) is not None
-
-    def unseen(self, key: object) -> Floats | None:
-        """The vector that subwords alone give a word, if any."""
-        if self.subwords is None or not isinstance(key, str):
-            return None
-        return self.subwords.vector(self._as_written(key))
+        if key in self or not (self.subwords and isinstance(key, str)):
+            return key in self
+        return self.subwords.vector(self._as_written(key)) is not None
 
     def take(self, rows: Rows) -> Matrix:
         """A float32 copy of those rows, sparse if the model is."""
@@ -121,16 +119,22 @@ class Lookup:
     def gather(self, keys: Iterable[Key]) -> tuple[Matrix, Rows]:
         """The keys' vectors and their rows; an unseen word that subwords answer for has row -1."""
         keys = list(keys)
-        rows = self.rows(keys)
-        made = {}
-        for place in np.flatnonzero(rows < 0):
-            made[place] = self.unseen(keys[place])
-            if made[place] is None:
-                raise self.unknown(keys[place])
-        found = self.take(np.maximum(rows, 0))
-        for place, vector in made.items():
-            found[place] = vector
+        found, rows, known = self.gather_known(keys)
+        if not known.all():
+            raise self.unknown(keys[int(known.argmin())])
         return found, rows
+
+    def gather_known(self, keys: Sequence[Key]) -> tuple[Matrix, Rows, NDArray[np.bool_]]:
+        """As `gather`, with whether each key has a vector; a dense row of zeros if it has none."""
+        rows = self.rows(keys)
+        found, known = self.take(np.maximum(rows, 0)), rows >= 0
+        if self.subwords and not known.all():
+            places = [p for p in np.flatnonzero(~known).tolist() if isinstance(keys[p], str)]
+            words = [self._as_written(str(keys[place])) for place in places]
+            found[places], known[places] = self.subwords.vectors(words)
+        if not self.is_sparse:
+            found[~known] = 0
+        return found, rows, known
 
     def key_from_text(self, text: str) -> Key:
         """The key that typed text means: itself or, in a model of items, the id that it spells."""

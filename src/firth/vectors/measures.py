@@ -97,9 +97,6 @@ def _sides(vectors: Lookup, rows: Rows, *, swapped: bool) -> Floats:
 
 
 def _order_scores(vectors: Lookup, selection: Selection, asked: Floats) -> Floats:
-    word, context = word_and_context(vectors, "first- or second-order similarity")
-    mix = current_mix(vectors)
-    scores = matrices.products(word[selection], mix * asked[:, : vectors.dim])
-    scores += matrices.products(context[selection], (1 - mix) * asked[:, vectors.dim :])
-    scores *= vectors.inverse_lengths[selection, None]
-    return scores
+    rows = np.arange(selection.start, selection.stop) if isinstance(selection, slice) else selection
+    parts = matrices.blocks(len(rows), 2 * vectors.dim)
+    return np.vstack([_sides(vectors, rows[part], swapped=False) @ asked.T for part in parts])

@@ -49,10 +49,10 @@ class Queries(Lookup):
         measure: Measure = "cosine",
     ) -> Answers:
         """The words nearest to the sum of `positive` minus `negative`, those words excepted."""
-        plus, minus = _listed(positive), _listed(negative)
+        plus, minus = listed(positive), listed(negative)
         if not plus and not minus:
             raise FirthError("name at least one word to search from")
-        terms, rows = self._terms(plus + minus, measure)
+        terms, rows = self.terms(plus + minus, measure)
         if len(plus) != 1 or minus:
             signs = np.repeat(np.array([[1, -1]], np.float32), [len(plus), len(minus)], axis=1)
             if measure == "euclidean":  # a point among the words, not a multiple of one
@@ -76,7 +76,7 @@ class Queries(Lookup):
         measure: Measure = "cosine",
     ) -> list[Answers]:
         """The nearest words to each of `words` or of a matrix's rows, searched as one batch."""
-        terms, rows = self._terms(_listed(words), measure)
+        terms, rows = self.terms(listed(words), measure)
         among = candidate_rows(self, candidates, restrict)
         hits = nearest(self, terms, topn, exclude=rows[:, None], candidates=among, measure=measure)
         return answers(self, hits)
@@ -117,13 +117,14 @@ class Queries(Lookup):
 
     def odd_one_out(self, words: Iterable[Key]) -> Key:
         """The word least like the mean direction of them all."""
-        listed: list[Key] = _listed(words)
-        if len(listed) < 3:
+        keys: list[Key] = listed(words)
+        if len(keys) < 3:
             raise FirthError("an odd one out needs at least three words")
-        units = matrices.unit(self.gather(listed)[0])
-        return listed[int(np.argmin(units @ units.sum(axis=0)))]
+        units = matrices.unit(self.gather(keys)[0])
+        return keys[int(np.argmin(units @ units.sum(axis=0)))]
 
-    def _terms(self, terms: list[Any], measure: Measure) -> tuple[Matrix, Rows]:
+    def terms(self, terms: list[Any], measure: Measure) -> tuple[Matrix, Rows]:
+        """Words or vectors as queries under the measure, and the rows of the stored words."""
         if any(isinstance(term, np.ndarray) for term in terms):
             parts = [
                 self._given(term) if isinstance(term, np.ndarray) else self.gather([term])
@@ -141,7 +142,7 @@ class Queries(Lookup):
         return vector.astype(np.float32)[None], np.array([-1])
 
 
-def _listed(terms: Any) -> list[Any]:
+def listed(terms: Any) -> list[Any]:
     is_vector = isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind == "f"
     is_one = is_vector or isinstance(terms, str | bytes) or not isinstance(terms, Iterable)
     return [terms] if is_one else list(terms)

@@ -9,7 +9,7 @@ from firth.errors import FirthError
 from firth.folder import Content, SavedFolder, open_folder, save_folder
 from firth.vectors.keys import KeyTable
 from firth.vectors.matrices import ComputedRows, Matrix, first_not_finite
-from firth.vectors.subwords import Subwords
+from firth.vectors.subwords import Step, Subwords
 from firth.vectors.vectors import Vectors
 
 KIND = "model"
@@ -36,6 +36,10 @@ def save_vectors(vectors: Vectors, path: str | os.PathLike[str], *, overwrite: b
         contents["counts"] = vectors.counts
     if subwords := vectors.subwords:
         manifest["subwords"] = {n: getattr(subwords, n) for n in ("min_n", "max_n", "buckets")}
+        manifest["subword_steps"] = [{"to_unit": step.to_unit} for step in subwords.steps]
+        for number, step in enumerate(subwords.steps):
+            arrays = {"weights": step.weights, "offset": step.offset}
+            contents |= {f"step-{number}-{n}": a for n, a in arrays.items() if a is not None}
         contents["ngrams"] = subwords.rows
         if subwords.used is not None:
             contents["buckets"] = subwords.used
@@ -44,19 +48,32 @@ def save_vectors(vectors: Vectors, path: str | os.PathLike[str], *, overwrite: b
 
 def load_vectors(path: str | os.PathLike[str]) -> Vectors:
     with open_folder(path, KIND) as saved:
-        manifest, subwords = saved.manifest, None
-        if "subwords" in manifest:
-            used = saved.array("buckets") if "buckets" in saved else None
-            subwords = Subwords(**manifest["subwords"], rows=saved.array("ngrams"), used=used)
+        manifest = saved.manifest
         return Vectors(
             KeyTable(saved.file("words").read_bytes()),
             _sparse_matrix(saved) if "sparse_shape" in manifest else saved.array("matrix"),
-            counts=saved.array("counts") if "counts" in saved else None,
+            counts=_optional(saved, "counts"),
             tokenizer=manifest["tokenizer"] and Tokenizer(**manifest["tokenizer"]),
-            subwords=subwords,
+            subwords=_subwords(saved) if "subwords" in manifest else None,
             parameters={name: saved.array(name) for name in manifest["parameters"]},
             info=manifest["info"],
         )
+
+
+def _optional(saved: SavedFolder, name: str) -> Any:
+    return saved.array(name) if name in saved else None
+
+
+def _subwords(saved: SavedFolder) -> Subwords:
+    steps = tuple(
+        Step(_optional(saved, f"step-{n}-weights"), _optional(saved, f"step-{n}-offset"), **step)
+        for n, step in enumerate(saved.manifest["subword_steps"])
+    )
+    rows, used = saved.array("ngrams"), _optional(saved, "buckets")
+    subwords = Subwords(**saved.manifest["subwords"], rows=rows, used=used, steps=steps)
+    if rows.ndim != 2 or len(rows) != (subwords.buckets if used is None else len(used)):
+        raise ValueError("its n-gram rows do not match their buckets")
+    return subwords
 
 
 def _sparse_matrix(saved: SavedFolder) -> Matrix:

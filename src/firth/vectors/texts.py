@@ -43,19 +43,6 @@ def batches(vectors: Lookup, texts: Iterable[Text]) -> Iterator[Batch]:
         yield _looked_up(vectors, list(numbers), pieces, np.cumsum([0, *lengths]))
 
 
-def token_vectors(vectors: Lookup, keys: Sequence[Key]) -> tuple[Floats, Rows, Rows]:
-    """A vector and a row for each key, and the places of the keys that have no vector."""
-    rows = vectors.rows(keys)
-    table = vectors.take(np.maximum(rows, 0))
-    missing = []
-    for place in np.flatnonzero(rows < 0).tolist():
-        vector = vectors.unseen(keys[place])
-        table[place] = 0 if vector is None else vector
-        if vector is None:
-            missing.append(place)
-    return table, rows, np.array(missing, np.intp)
-
-
 def _split(numbered: Iterator[tuple[int, Any]], lengths: list[int]) -> Iterator[Sequence[Any]]:
     """One batch of texts. Pieces of strings are bytes, which tells them from given tokens."""
     total = 0
@@ -83,9 +70,7 @@ def _looked_up(vectors: Lookup, distinct: list[Any], pieces: Rows, starts: Rows)
     ends = np.concatenate([[0], lengths.cumsum()])
     firsts = (sizes.cumsum() - sizes)[pieces]
     tokens = flat[np.repeat(firsts - ends[:-1], lengths) + np.arange(ends[-1])]
-    table, rows, missing = token_vectors(vectors, list(numbers))
-    known = np.ones(len(rows), np.bool_)
-    known[missing] = False
+    table, rows, known = vectors.gather_known(list(numbers))
     kept = np.flatnonzero(known[tokens])
     return Batch(tokens[kept], kept.searchsorted(ends[starts]), rows, table)
 
