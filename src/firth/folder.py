@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.errors import FirthError, file_errors
+from firth.pages import release
 
 FORMAT_VERSION = 1
 MANIFEST = "firth.json"
@@ -138,6 +139,7 @@ def _write(path: Path, content: Content) -> dict[str, Any]:
             np.lib.format.write_array_header_1_0(file, header)
             for part in np.array_split(content, 1 + content.nbytes // 2**24):
                 file.write(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
+                release(part)
         file.flush()
         os.fsync(file.fileno())
         return {"file": path.name, "bytes": file.tell()}

@@ -1,48 +1,96 @@
 """Flags made from the declarations of options."""
 
+import tomllib
+from collections.abc import Mapping
 from dataclasses import field, fields, make_dataclass
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from cyclopts import Parameter
 
 from firth.corpus import Corpus, Tokenizer
 from firth.corpus.sources import Reading
+from firth.errors import FirthError, file_errors
+from firth.folder import MANIFEST
 from firth.options import Options, option_types
 
 Chosen = TypeVar("Chosen", bound=Options)
 
 
-def flags_of(options: type[Options], group: str, **renamed: str) -> Any:
+def flags_of(options: type[Options], group: str) -> Any:
     """The annotation of a parameter that gathers a flag for each option. Its default is None."""
     declarations = []
     for declared in fields(options):
-        name = "--" + renamed.get(declared.name, declared.name).replace("_", "-")
+        name = "--" + _flag(declared.name)
         flag = Parameter(
             name=name,
-            help=declared.metadata["help"],
+            help=declared.metadata["help"] + _default_note(declared.default),
             group=group,
             negative="--no" + name[1:] if declared.default is True else (),
-            show_default=declared.default is not None and declared.default is not False,
+            show_default=False,
         )
-        annotation = Annotated[option_types(options)[declared.name], flag]  # type: ignore[valid-type,name-defined]
-        declarations.append((declared.name, annotation, field(default=declared.default)))
+        annotation = Annotated[option_types(options)[declared.name] | None, flag]  # type: ignore[valid-type,name-defined]
+        declarations.append((declared.name, annotation, field(default=None)))
     gathered = make_dataclass(f"{options.__name__}Flags", declarations, kw_only=True)
     return Annotated[gathered | None, Parameter(name="*")]
 
 
-def chosen(options: type[Chosen], flags: object) -> Chosen:
-    """The options that the gathered flags ask for."""
-    return options(**vars(flags)) if flags else options()
+def _default_note(default: object) -> str:
+    return "" if default is None or default is False else f" Default: {default}."
+
+
+def chosen(options: type[Chosen], flags: object, base: Mapping[str, Any] = {}) -> Chosen:
+    """The options that the gathered flags ask for, over those that `base` has for them."""
+    given = (
+        {name: value for name, value in vars(flags).items() if value is not None} if flags else {}
+    )
+    declared = {name: value for name, value in base.items() if name in options.__dataclass_fields__}
+    return options(**(declared | given))
+
+
+def read_config(path: Path | None, *options: type[Options]) -> dict[str, Any]:
+    """Values from a TOML file whose keys are the flags of those options."""
+    if path is None:
+        return {}
+    with file_errors("read", path):
+        try:
+            written = tomllib.loads(path.read_text("utf-8-sig"))
+        except ValueError as error:
+            raise FirthError(f"{path} is not valid TOML: {error}") from error
+    names = {_flag(declared.name): declared.name for kind in options for declared in fields(kind)}
+    for key in written:
+        if _flag(key.lower()) not in names:
+            raise FirthError(f"{path}: {key!r} is no option here; the keys are {', '.join(names)}")
+    return {names[_flag(key.lower())]: value for key, value in written.items()}
+
+
+def _flag(name: str) -> str:
+    return "tokenizer" if name == "kind" else name.replace("_", "-")
 
 
 Sources = Annotated[
     list[str],
     Parameter(name="CORPUS", help="Files, folders, patterns, URLs, or - for standard input."),
 ]
-TokenizerFlags: Any = flags_of(Tokenizer, "Corpus", kind="tokenizer")
+TokenizerFlags: Any = flags_of(Tokenizer, "Corpus")
 ReadingFlags: Any = flags_of(Reading, "Corpus")
 
 
-def corpus_from_flags(sources: list[str], tokenizer: object, reading: object) -> Corpus:
-    settings = vars(chosen(Reading, reading))
-    return Corpus.from_files(sources, tokenizer=chosen(Tokenizer, tokenizer), **settings)
+def corpus_from_flags(
+    sources: list[str], tokenizer: object, reading: object, base: Mapping[str, Any] = {}
+) -> Corpus:
+    settings = vars(chosen(Reading, reading, base))
+    return Corpus.from_files(sources, tokenizer=chosen(Tokenizer, tokenizer, base), **settings)
+
+
+def corpus_or_counts(
+    sources: list[str], tokenizer: object, reading: object, base: Mapping[str, Any] = {}
+) -> object:
+    """The corpus or, if the source is a saved folder, its co-occurrence counts."""
+    if "://" in sources[0] or not (Path(sources[0]) / MANIFEST).is_file():
+        return corpus_from_flags(sources, tokenizer, reading, base)
+    from firth.corpus.cooccurrence import Cooccurrence
+
+    if len(sources) > 1 or tokenizer or reading:
+        raise FirthError(f"{sources[0]} is already counted; give it alone, with no corpus options")
+    return Cooccurrence.load(sources[0])

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from firth.errors import FirthError
 
 _DELIMITERS = ",;\t|"
+_NO_DELIMITER = "\0"
 _LINES_ABOVE_HEADER = 50
 _MAX_FIELD = 2**31 - 1
 
@@ -27,7 +28,7 @@ def csv_column(blocks: Iterable[str], name: str, column: str | None) -> Iterator
         )
     above, delimiter, position, width = header
     # A lone column has no delimiter to see, and then any punctuation is part of the text.
-    delimiter = delimiter if width > 1 else "\0"
+    delimiter = delimiter if width > 1 else _NO_DELIMITER
     rows = _rows(chain(top[above + 1 :], lines), delimiter, name, above + 1)
     for number, row in rows:
         if any(row[width:]):
@@ -42,17 +43,29 @@ def csv_column(blocks: Iterable[str], name: str, column: str | None) -> Iterator
 def _rows(
     lines: Iterator[str], delimiter: str, name: str, above: int
 ) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
-    start = above + 1
-    try:
-        for row in reader:
-            yield start, row
-            start = above + reader.line_num + 1
-    except csv.Error as error:
-        raise FirthError(
-            f"{name}, line {start:,}: quotes do not pair up ({error}); "
-            "quote the whole field and double the quotes inside it"
-        ) from error
+    record: list[str] = []  # the lines that the reader has taken for one row
+
+    def taken() -> Iterator[str]:
+        for line in lines:
+            record.append(line)
+            yield line
+
+    reader = csv.reader(taken(), delimiter=delimiter, strict=True, skipinitialspace=True)
+    while True:
+        number = above + reader.line_num + 1
+        try:
+            yield number, next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            if delimiter not in ("\t", _NO_DELIMITER):
+                raise FirthError(
+                    f"{name}, line {number:,}: quotes do not pair up ({error}); "
+                    "quote the whole field and double the quotes inside it"
+                ) from error
+            # Such files are often written with no quoting, so a quotation mark is just text.
+            yield from enumerate((line.rstrip("\r\n").split(delimiter) for line in record), number)
+        record.clear()
 
 
 def _find_header(top: list[str], column: str) -> tuple[int, str, int, int] | None:

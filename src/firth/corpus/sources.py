@@ -20,7 +20,7 @@ from firth.options import Options, option
 
 Layout = Literal["text", "csv", "jsonl"]
 
-BLOCK = 2**20
+BLOCK = 2**19  # so a token past the limit always meets the edge of a block
 MAX_TOKEN_LENGTH = 1_000_000
 MAX_CORPUS_WORDS = 10**12
 MAX_CORPUS_BYTES = 10**13

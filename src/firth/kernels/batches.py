@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from firth.kernels.jit import Array, helper
 from firth.kernels.optimizers import ADAM, adapt_row, step_size
-from firth.kernels.simd import LANES, splat, store
+from firth.kernels.simd import LANES, prefetch, splat, store
 from firth.kernels.tiles import fetch_row
 
 _USED, _STEPS = range(2)
@@ -14,6 +14,7 @@ class Batch(NamedTuple):
     descent: Array  # a row for each slot: minus the gradient
     slots: Array  # for each row of the weights, 1 + its slot, or 0
     rows: Array  # the row in each slot
+    gaps: Array  # for each row of the weights, the mean number of steps from use to use
     counters: Array  # slots in use, and steps taken
 
 
@@ -37,9 +38,21 @@ def take_step(
     size, used = step_size(optimizer, rate, batch.counters[_STEPS]), batch.counters[_USED]
     moment_stride = 2 * stride if optimizer == ADAM else stride
     for slot in range(used):
-        fetch_row(moments, batch.rows[min(slot + 3, used - 1)] * moment_stride, moment_stride)
+        ahead = batch.rows[min(slot + 3, used - 1)]
+        fetch_row(moments, ahead * moment_stride, moment_stride)
+        prefetch(batch.gaps, ahead)
         row, at = batch.rows[slot], slot * stride
-        adapt_row(optimizer, size, weights, moments, row * stride, batch.descent, at, stride)
+        adapt_row(
+            optimizer,
+            size,
+            weights,
+            moments,
+            row * stride,
+            batch.descent,
+            at,
+            stride,
+            batch.gaps[row],
+        )
         batch.slots[row] = 0
         for column in range(at, at + stride, LANES):
             store(batch.descent, column, splat(0, LANES))

@@ -55,10 +55,12 @@ def logistic(scores: Array, labels: Array, count: int) -> tuple[float, float]:
 
 
 @helper
-def subtract_noise(scores: Array, words: Array, count: int, log_noise: Array, samples: int) -> None:
+def subtract_noise(
+    scores: Array, words: Array, start: int, stop: int, log_noise: Array, samples: int
+) -> None:
     """Subtract log(samples * q(word)) from each output's scores."""
     log_samples = np.float32(math.log(samples))
-    for n in range(count):
+    for n in range(start, stop):
         expected = get(log_noise, get(words, n)) + log_samples
         store(scores, TILE * n, load(scores, TILE * n, TILE) - expected)
 

@@ -115,8 +115,11 @@ def _step(
     outputs = output_rows(network, space, space.output_words, count)
     score(inputs, first, outputs, 0, count, network.stride, scores)
     if network.objective == NCE or network.objective == SAMPLED_SOFTMAX:
+        words, log_noise = space.output_words, network.log_noise
+        subtract_noise(scores, words, 0, true, log_noise, network.negatives)
+        # NCE's labels already scale the samples to `negatives`; a softmax has no such labels.
         expected = network.negatives if network.objective == NCE else samples
-        subtract_noise(scores, space.output_words, count, network.log_noise, expected)
+        subtract_noise(scores, words, true, count, log_noise, expected)
     if network.objective == SAMPLED_SOFTMAX:
         loss, pull = sampled_softmax(scores, labels, true, count, space.spare)
     else:

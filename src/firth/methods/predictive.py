@@ -60,6 +60,13 @@ class PredictiveMethod(IterativeMethod):
         return False
 
     @property
+    def pairs_per_word(self) -> int:
+        """The mean number of true pairs that a word makes, away from the ends of its line."""
+        if self.averages_context:
+            return 1
+        return self.window + 1 if self.dynamic_window else 2 * self.window
+
+    @property
     def learns_positions(self) -> bool:
         return False
 

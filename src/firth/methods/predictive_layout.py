@@ -73,6 +73,15 @@ class Layout:
         rows = np.concatenate([inputs, self.first_output + outputs, positions])
         return Copies(rows, shares.astype(np.float32), len(inputs), len(outputs))
 
+    def gaps(self, samples: int) -> Array:
+        """For each shared row, the mean number of batches from one that uses it to the next."""
+        method = self.method
+        tiles = -(-method.batch_size // (TILE * method.pairs_per_word))
+        input_uses, output_uses = self._uses(samples)
+        uses = input_uses + output_uses if method.tied else np.append(input_uses, output_uses)
+        in_batch = uses * (tiles * TILE / self.frequencies.sum())
+        return np.asarray(-1 / np.expm1(-in_batch.clip(1e-9)), np.float32)
+
     def _uses(self, samples: int) -> tuple[Array, Array]:
         """How often each input and each output is used, for one id of the corpus."""
         inputs = outputs = self.frequencies

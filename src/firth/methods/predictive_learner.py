@@ -42,7 +42,7 @@ class PredictiveLearner:
         self.job_size = self._job_size()
         self.copies = layout.copies(run.threads, self.job_size, most_samples(method))
         self.network = build_network(layout, self.copies, run)
-        self.buffers: dict[int, tuple[Workspace, sampling.Windows]] = {}
+        self._buffers: dict[int, tuple[Workspace, sampling.Windows]] = {}
 
     def _refuse_hopeless_softmax(self, kept_words: float) -> None:
         size = len(self.corpus.words)
@@ -78,9 +78,7 @@ class PredictiveLearner:
         self, seed: int, start: int, size: int, worker: int, done: float
     ) -> tuple[float, float]:
         method, network = self.method, self.network
-        if worker not in self.buffers:
-            self.buffers[worker] = self._new_workspace(worker), self._new_windows()
-        space, windows = self.buffers[worker]
+        space, windows = self.buffers(worker)
         begin, end = sampling.draw_windows(
             self.corpus.ids,
             start,
@@ -94,21 +92,22 @@ class PredictiveLearner:
         noise = self._draw_noise(seed + 2**62 + start, end - begin)
         rates = method.rate(done), method.rate(done + size / self.work_per_epoch / self.epochs)
         result = learn(network, space, windows, begin, end, noise, *rates)
-        self._merge(space)
+        self.merge_copies(space)
         return result
 
-    def _merge(self, space: Workspace) -> None:
+    def merge_copies(self, space: Workspace) -> None:
         weights, stride = self.network.weights, self.network.stride
         merge(weights, stride, self.copies.rows, self.copies.shares, space.first_input_copy)
 
-    def _new_workspace(self, worker: int) -> Workspace:
-        space = build_workspace(self.network, self.layout, self.copies, worker)
-        self._merge(space)  # fills the copies
-        return space
-
-    def _new_windows(self) -> sampling.Windows:
-        size = self.job_size + 3 * self.method.window + sampling.OVERRUN
-        return sampling.Windows(np.zeros(size, np.int32), *np.zeros((2, size), np.float32))
+    def buffers(self, worker: int) -> tuple[Workspace, sampling.Windows]:
+        """Made by the thread that uses them, so that they lie in its own memory."""
+        if worker not in self._buffers:
+            space = build_workspace(self.network, self.layout, self.copies, worker)
+            self.merge_copies(space)  # fills the copies
+            size = self.job_size + 3 * self.method.window + sampling.OVERRUN
+            windows = sampling.Windows(np.zeros(size, np.int32), *np.zeros((2, size), np.float32))
+            self._buffers[worker] = space, windows
+        return self._buffers[worker]
 
     def _draw_noise(self, seed: int, positions: int) -> Array:
         """About as many noise words as the job will use; if they run out, it starts over."""

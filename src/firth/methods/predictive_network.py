@@ -25,8 +25,7 @@ def _pairs_per_sample(method: PredictiveMethod) -> float:
 
 def most_samples(method: PredictiveMethod) -> int:
     """A bound on the noise words of a tile."""
-    pairs = method.window + 1 if method.dynamic_window else 2 * method.window
-    groups = 1 if method.averages_context else max(1, pairs / _pairs_per_sample(method))
+    groups = max(1, method.pairs_per_word / _pairs_per_sample(method))
     return int(method.negatives * groups) + TILE + 1 if method.draws_noise else 0
 
 
@@ -84,6 +83,10 @@ def build_workspace(network: Network, layout: Layout, copies: Copies, worker: in
     outputs = max(outputs, len(network.every_word)) + 2 * TILE
     batch_rows = 0 if network.optimizer == SGD else len(network.weights) // stride
     descent = aligned_zeros(batch_rows * stride)
+    gaps = np.zeros(batch_rows, np.float32)
+    if batch_rows:
+        gaps[: layout.shared_rows] = layout.gaps(network.most_samples)
+        gaps[first_copy : first_copy + len(copies.rows)] = gaps[copies.rows]
     return Workspace(
         first_input_copy=first_copy,
         first_output_copy=first_copy + (0 if layout.method.tied else copies.inputs),
@@ -105,6 +108,7 @@ def build_workspace(network: Network, layout: Layout, copies: Copies, worker: in
             descent=descent,
             slots=aligned_zeros(batch_rows, np.int32),
             rows=aligned_zeros(batch_rows, np.int32),
+            gaps=gaps,
             counters=aligned_zeros(2, np.int64),
         ),
         changes=network.weights if network.optimizer == SGD else descent,

@@ -12,12 +12,14 @@ from firth.cli.flags import (
     Sources,
     TokenizerFlags,
     chosen,
-    corpus_from_flags,
+    corpus_or_counts,
     flags_of,
+    read_config,
 )
 from firth.cli.output import JsonFlag, OverwriteFlag, print_json
-from firth.errors import FirthError
-from firth.folder import MANIFEST, check_destination, nearest_folder
+from firth.corpus import Tokenizer
+from firth.corpus.sources import Reading
+from firth.folder import check_destination, nearest_folder
 from firth.methods import METHODS, method_named
 from firth.methods.base import Method
 from firth.training.run import RunOptions
@@ -36,6 +38,7 @@ def _trainer(method: type[Method]) -> Any:
         /,
         *,
         output: Annotated[Path, Parameter(alias="-o", help="The folder to save the model in.")],
+        config: Annotated[Path | None, Parameter(help="A TOML file of options; flags win.")] = None,
         overwrite: OverwriteFlag = False,
         quiet: Annotated[bool, Parameter(help="Show no progress.")] = False,
         json: JsonFlag = False,
@@ -44,12 +47,13 @@ def _trainer(method: type[Method]) -> Any:
         reading: ReadingFlags = None,
         run: RunFlags = None,
     ) -> None:
-        settings = chosen(method, options)
+        base = read_config(config, method, Tokenizer, Reading, RunOptions)
+        settings = chosen(method, options, base)
         check_destination(output, KIND, overwrite=overwrite)
         vectors = firth.train(
-            _source(sources, tokenizer, reading),
+            corpus_or_counts(sources, tokenizer, reading, base),
             settings,
-            **vars(chosen(RunOptions, run)),
+            **vars(chosen(RunOptions, run, base)),
             progress=not quiet,
             work_folder=nearest_folder(output),
         )
@@ -64,17 +68,6 @@ def _trainer(method: type[Method]) -> Any:
     return train
 
 
-def _source(sources: list[str], tokenizer: object, reading: object) -> object:
-    if "://" in sources[0] or not (Path(sources[0]) / MANIFEST).is_file():
-        return corpus_from_flags(sources, tokenizer, reading)
-    if len(sources) > 1 or tokenizer or reading:
-        raise FirthError(f"{sources[0]} is already counted; give it alone, with no corpus options")
-    return firth.Cooccurrence.load(sources[0])
-
-
 for name in METHODS:
-    try:
-        command.command(_trainer(method_named(name)), name=name)
-    except ModuleNotFoundError:
-        continue
+    command.command(_trainer(method_named(name)), name=name)
 command.default(_trainer(method_named("skipgram")))
