@@ -17,11 +17,15 @@ from firth.options import Options, option_types
 Chosen = TypeVar("Chosen", bound=Options)
 
 
-def flags_of(options: type[Options], group: str) -> Any:
+_FLAG_NAMES: dict[type[Options], dict[str, str]] = {}  # by class and field, without the hyphens
+
+
+def flags_of(options: type[Options], group: str, **renamed: str) -> Any:
     """The annotation of a parameter that gathers a flag for each option. Its default is None."""
-    declarations = []
+    names = {f.name: renamed.get(f.name, f.name).replace("_", "-") for f in fields(options)}
+    _FLAG_NAMES[options], declarations = names, []
     for declared in fields(options):
-        name = "--" + _flag(declared.name)
+        name = "--" + names[declared.name]
         flag = Parameter(
             name=name,
             help=declared.metadata["help"] + _default_note(declared.default),
@@ -32,20 +36,19 @@ def flags_of(options: type[Options], group: str) -> Any:
         annotation = Annotated[option_types(options)[declared.name] | None, flag]  # type: ignore[valid-type,name-defined]
         declarations.append((declared.name, annotation, field(default=None)))
     gathered = make_dataclass(f"{options.__name__}Flags", declarations, kw_only=True)
-    return Annotated[gathered | None, Parameter(name="*")]
+    return Annotated[gathered, Parameter(name="*")]
 
 
 def _default_note(default: object) -> str:
     return "" if default is None or default is False else f" Default: {default}."
 
 
-def chosen(options: type[Chosen], flags: object, base: Mapping[str, Any] = {}) -> Chosen:
-    """The options that the gathered flags ask for, over those that `base` has for them."""
-    given = (
-        {name: value for name, value in vars(flags).items() if value is not None} if flags else {}
-    )
-    declared = {name: value for name, value in base.items() if name in options.__dataclass_fields__}
-    return options(**(declared | given))
+def chosen(options: type[Chosen], flags: object, config: Mapping[str, Any] = {}) -> Chosen:
+    """The options that the gathered flags ask for, over those of a configuration file."""
+    given = {name: config[flag] for name, flag in _FLAG_NAMES[options].items() if flag in config}
+    if flags:
+        given |= {name: value for name, value in vars(flags).items() if value is not None}
+    return options(**given)
 
 
 def read_config(path: Path | None, *options: type[Options]) -> dict[str, Any]:
@@ -57,38 +60,34 @@ def read_config(path: Path | None, *options: type[Options]) -> dict[str, Any]:
             written = tomllib.loads(path.read_text("utf-8-sig"))
         except ValueError as error:
             raise FirthError(f"{path} is not valid TOML: {error}") from error
-    names = {_flag(declared.name): declared.name for kind in options for declared in fields(kind)}
-    for key in written:
-        if _flag(key.lower()) not in names:
-            raise FirthError(f"{path}: {key!r} is no option here; the keys are {', '.join(names)}")
-    return {names[_flag(key.lower())]: value for key, value in written.items()}
-
-
-def _flag(name: str) -> str:
-    return "tokenizer" if name == "kind" else name.replace("_", "-")
+    config = {key.lower().replace("_", "-"): value for key, value in written.items()}
+    known = [flag for kind in options for flag in _FLAG_NAMES[kind].values()]
+    if unknown := sorted(config.keys() - known):
+        raise FirthError(f"{path}: {unknown[0]!r} is no option here; there are {', '.join(known)}")
+    return config
 
 
 Sources = Annotated[
     list[str],
     Parameter(name="CORPUS", help="Files, folders, patterns, URLs, or - for standard input."),
 ]
-TokenizerFlags: Any = flags_of(Tokenizer, "Corpus")
+TokenizerFlags: Any = flags_of(Tokenizer, "Corpus", kind="tokenizer")
 ReadingFlags: Any = flags_of(Reading, "Corpus")
 
 
 def corpus_from_flags(
-    sources: list[str], tokenizer: object, reading: object, base: Mapping[str, Any] = {}
+    sources: list[str], tokenizer: object, reading: object, config: Mapping[str, Any] = {}
 ) -> Corpus:
-    settings = vars(chosen(Reading, reading, base))
-    return Corpus.from_files(sources, tokenizer=chosen(Tokenizer, tokenizer, base), **settings)
+    settings = vars(chosen(Reading, reading, config))
+    return Corpus.from_files(sources, tokenizer=chosen(Tokenizer, tokenizer, config), **settings)
 
 
 def corpus_or_counts(
-    sources: list[str], tokenizer: object, reading: object, base: Mapping[str, Any] = {}
+    sources: list[str], tokenizer: object, reading: object, config: Mapping[str, Any] = {}
 ) -> object:
     """The corpus or, if the source is a saved folder, its co-occurrence counts."""
     if "://" in sources[0] or not (Path(sources[0]) / MANIFEST).is_file():
-        return corpus_from_flags(sources, tokenizer, reading, base)
+        return corpus_from_flags(sources, tokenizer, reading, config)
     from firth.corpus.cooccurrence import Cooccurrence
 
     if len(sources) > 1 or tokenizer or reading:

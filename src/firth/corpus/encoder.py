@@ -31,7 +31,9 @@ def encode(
     memory: int,
     work_folder: str | os.PathLike[str] | None,
     on_progress: Callable[[int], None] | None,
+    keep_gaps: bool = False,
 ) -> EncodedCorpus:
+    """With `keep_gaps`, words outside the vocabulary stay in the ids, as the id len(words)."""
     folder = usable_work_folder(work_folder)
     with (
         file_errors("encode the corpus in", folder),
@@ -48,7 +50,9 @@ def encode(
                 f"no word occurs {min_count:,} times (the commonest has "
                 f"{vocabulary.highest_count:,}); lower --min-count or use more text"
             )
-        _renumber(file, zip(segment_ends, vocabulary.rows, strict=True))
+        gap = np.int32(len(vocabulary.keys) if keep_gaps else -1)
+        rows = (np.where(rows < 0, gap, rows) for rows in vocabulary.rows)
+        renumber_file(file, zip(segment_ends, rows, strict=True))
         ids = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.int32)
     return EncodedCorpus(
         words=list(map(numbering.key_from_bytes, vocabulary.keys)),
@@ -96,7 +100,7 @@ def _write_provisional_ids(
     return tokens, [*segment_ends, file.tell()]
 
 
-def _renumber(file: IO[bytes], segments: Iterable[tuple[int, Array]]) -> None:
+def renumber_file(file: IO[bytes], segments: Iterable[tuple[int, Array]]) -> None:
     """Rewrite the file in place: what is written never overtakes what is read."""
     read = written = 0
     last = BREAK

@@ -36,8 +36,8 @@ def csv_column(blocks: Iterable[str], name: str, column: str | None) -> Iterator
                 f"{name}, line {number:,}: {len(row)} fields under a header of {width}; "
                 f"put texts that hold {delimiter!r} in double quotes"
             )
-        if position < len(row):
-            yield row[position]
+        if any(row):
+            yield row[position] if position < len(row) else ""
 
 
 def _rows(
@@ -81,7 +81,7 @@ def _find_header(top: list[str], column: str) -> tuple[int, str, int, int] | Non
 
 
 def json_field(blocks: Iterable[str], name: str, field: str | None) -> Iterator[str]:
-    """Records where the field is missing or null are passed over, unless all are."""
+    """A missing or null field is an empty text, but some record must have it."""
     keys: list[str] = []
     found = False
     for number, line in enumerate(split_lines(blocks), 1):
@@ -104,9 +104,8 @@ def json_field(blocks: Iterable[str], name: str, field: str | None) -> Iterator[
             raise FirthError(
                 f"{name}, line {number:,}: {field!r} is not text; name another --column"
             )
-        if text is not None:
-            found = True
-            yield str(text)
+        found |= text is not None
+        yield "" if text is None else str(text)
     if not found:
         raise FirthError(
             f"{name}: {_missing('field', field)}; name the text's --column, one of {keys!r:.200}"

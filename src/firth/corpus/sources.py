@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from firth.corpus.records import csv_column, json_field
+from firth.corpus.records import csv_column, json_field, split_lines
 from firth.errors import FirthError, file_errors
 from firth.options import Options, option
 
@@ -83,22 +83,32 @@ def blocks_of_texts(texts: Iterable[str]) -> Iterator[str]:
     return _joined(_cut_at_white_space(_joined(_ended(texts)), "the texts"))
 
 
+def read_texts(sources: list[str], reading: Reading) -> Iterator[str]:
+    """One text for each line, CSV row or JSON record; a missing value is an empty text."""
+    for source in sources:
+        _, parts, are_records = _open_source(source, reading)
+        yield from parts if are_records else (line.rstrip("\r\n") for line in split_lines(parts))
+
+
 def _read_source(source: str, reading: Reading) -> Iterator[str]:
+    name, parts, are_records = _open_source(source, reading)
+    return _cut_at_white_space(_joined(_ended(parts)) if are_records else parts, name)
+
+
+def _open_source(source: str, reading: Reading) -> tuple[str, Iterator[str], bool]:
+    """Its name for messages, its text in parts, and whether those are records or mere blocks."""
     name = "standard input" if source == "-" else source
     path = Path((urlsplit(source).path if "://" in source else source).lower())
     compression = path.suffix if path.suffix in _COMPRESSED else None
     suffix = path.with_suffix("").suffix if compression else path.suffix
     layout = reading.layout or _LAYOUTS.get(suffix, "text")
-    text = _decode(source, name, compression, reading.encoding)
-    if layout == "csv":
-        text = _joined(_ended(csv_column(text, name, reading.column)))
-    elif layout == "jsonl":
-        text = _joined(_ended(json_field(text, name, reading.column)))
-    elif reading.column is not None:
-        raise FirthError(
-            f"{name} is read as plain text, with no columns; pass --layout csv or jsonl"
-        )
-    return _cut_at_white_space(text, name)
+    blocks = _decode(source, name, compression, reading.encoding)
+    if layout != "text":
+        records = csv_column if layout == "csv" else json_field
+        return name, records(blocks, name, reading.column), True
+    if reading.column is not None:
+        raise FirthError(f"{name} is read as plain text, with no columns; pass --layout csv or jsonl")
+    return name, blocks, False
 
 
 def _decode(source: str, name: str, compression: str | None, encoding: str) -> Iterator[str]:
