@@ -36,7 +36,8 @@ def flags_of(options: type[Options], group: str, **renamed: str) -> Any:
         annotation = Annotated[option_types(options)[declared.name] | None, flag]  # type: ignore[valid-type,name-defined]
         declarations.append((declared.name, annotation, field(default=None)))
     gathered = make_dataclass(f"{options.__name__}Flags", declarations, kw_only=True)
-    return Annotated[gathered, Parameter(name="*")]
+    gathered.__module__ = __name__  # cyclopts would take a class of `types` for a plain value
+    return Annotated[gathered | None, Parameter(name="*")]
 
 
 def _default_note(default: object) -> str:
