@@ -98,3 +98,23 @@ def test_a_look_up_loads_no_heavy_library(model, tmp_path):
         "assert not {'numba', 'scipy', 'torch'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program, model, tmp_path / "x.vec"], check=True)
+
+
+def test_embed_writes_a_row_for_each_text(cli, model, tmp_path):
+    (tmp_path / "in.txt").write_text("Man, woman.\n\nnothing known\nsea")
+    (tmp_path / "in.csv").write_text('id,text\n1,"Man,\nwoman."\n2,\n3\n4,sea\n')
+    records = [{"text": "Man,\nwoman."}, {"text": None}, {}, {"text": "sea"}]
+    (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, records)))
+    expected = [[0.5, 0.5, 0], [0, 0, 0], [0, 0, 0], [-1, -1, 0]]
+    for name, *flags in (
+        ["in.txt"],
+        ["in.csv", "--column", "text"],
+        ["in.jsonl", "--column", "text"],
+    ):
+        code, out, err = cli("embed", model, tmp_path / name, "--json", *flags)
+        assert (code, list(map(json.loads, out.splitlines()))) == (0, expected)
+        assert "2 of 4 texts" in err
+    for name, read in ("x.npy", np.load), ("x.tsv.gz", np.loadtxt):
+        assert cli("embed", model, tmp_path / "in.txt", "-o", tmp_path / name)[0] == 0
+        assert read(tmp_path / name).tolist() == expected
+    assert "--overwrite" in cli("embed", model, tmp_path / "in.txt", "-o", tmp_path / "x.npy")[2]

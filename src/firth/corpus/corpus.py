@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
 from firth.corpus.encoded import EncodedCorpus
+from firth.corpus.joining import PhraseTokenizer
+from firth.corpus.phrases import Phrases
 from firth.corpus.records import split_lines
 from firth.corpus.sources import Layout, Reading, blocks_of_texts, find_sources, read_sources
 from firth.corpus.tokenizer import Key, Tokenizer
+from firth.corpus.workfiles import usable_work_folder
 from firth.errors import FirthError
 
 PathLike = str | os.PathLike[str]
@@ -26,6 +29,7 @@ class Corpus:
     # With a tokenizer this yields blocks of text, cut at white space; without, lines of tokens.
     read: Callable[[], Iterable[Any]]
     tokenizer: Tokenizer | None
+    phrases: Phrases | None = None
 
     @classmethod
     def from_files(
@@ -61,6 +65,12 @@ class Corpus:
             return cls(read, tokenizer)
         return cls(lambda: (tokenizer(line.rstrip("\r\n")) for line in split_lines(read())), None)
 
+    def with_phrases(self, phrases: Phrases | bool = True) -> "Corpus":
+        """The same text, with pairs of words that belong together joined: new_york."""
+        if not isinstance(phrases, Phrases | bool):
+            raise FirthError(f"phrases must be True or a firth.Phrases, not {phrases!r:.60}")
+        return replace(self, phrases=Phrases() if phrases is True else phrases or None)
+
     def encode(
         self,
         *,
@@ -77,7 +87,14 @@ class Corpus:
         """
         from firth.corpus.encoder import encode  # loads Numba
 
-        return encode(self, min_count, max_vocab, memory, work_folder, on_progress)
+        if not self.phrases and not isinstance(self.tokenizer, PhraseTokenizer):
+            return encode(self, min_count, max_vocab, memory, work_folder, on_progress)
+        from firth.corpus.phrasing import with_phrases
+
+        gapped = encode(
+            self, min_count, max_vocab, memory, work_folder, on_progress, keep_gaps=True
+        )
+        return with_phrases(gapped, self.phrases, memory, usable_work_folder(work_folder))
 
 
 CorpusLike = Corpus | PathLike | Iterable[Path] | Iterable[Iterable[Key]]
@@ -92,7 +109,7 @@ def as_corpus(given: CorpusLike) -> Corpus:
     if not isinstance(given, Iterable):
         raise FirthError(f"a corpus is a path, token lists or a firth.Corpus, not {given!r:.60}")
     items: Iterator[Any] = iter(given)
-    first = next(items, [])
+    first: Any = next(items, [])
     if isinstance(first, os.PathLike):
         return Corpus.from_files([first, *items])
     return Corpus.from_tokens(chain([first], items))

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from firth.errors import FirthError
 from firth.options import Options, option
@@ -28,7 +28,7 @@ _SENTENCE_END = (
 )
 # The typographic apostrophe, and invisible marks that would cut a word in two.
 _RESPELLINGS = {"\u2019": "'", "\u00ad": "", "\u2060": "", "\ufeff": ""}
-_GIVEN_TOKEN = re.compile(r"[^\x00-\x20]+")
+split_tokens = re.compile(r"[^\x00-\x20]+").findall
 
 
 @cache
@@ -57,9 +57,21 @@ class Tokenizer(Options):
                 "fold_numbers and split_sentences need the words tokenizer"
             )
 
+    @staticmethod
+    def restored(saved: dict[str, Any]) -> "Tokenizer":
+        """The tokenizer that `dataclasses.asdict` described, with its phrases if it had any."""
+        from firth.corpus.joining import PhraseTokenizer
+
+        return PhraseTokenizer(**saved) if "phrases" in saved else Tokenizer(**saved)
+
+    @property
+    def plain(self) -> "Tokenizer":
+        """This tokenizer without any phrases."""
+        return self
+
     def __call__(self, text: str) -> list[str]:
         """The tokens of a text."""
-        return _GIVEN_TOKEN.findall(self.rewrite(text))
+        return split_tokens(self.rewrite(text))
 
     def rewrite(self, text: str) -> str:
         r"""The text as tokens between white space. Line ends stay; a sentence's end becomes \r."""

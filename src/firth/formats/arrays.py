@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -53,13 +54,17 @@ def read_npy(source: Source, vocab: Path | None) -> Vectors:
     return collector.vectors("npy")
 
 
+def write_npy_header(file: BinaryIO, shape: tuple[int, ...]) -> None:
+    header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(file, header)
+
+
 def write_npy(path: Path, keys: Sequence[bytes], matrix: Floats, *, overwrite: bool) -> None:
     with (
         open_output(path, overwrite=overwrite) as file,
         new_file(words_beside(path), overwrite=overwrite) as words,
     ):
-        header = {"descr": "<f4", "fortran_order": False, "shape": matrix.shape}
-        np.lib.format.write_array_header_1_0(file, header)
+        write_npy_header(file, matrix.shape)
         file.writelines(matrix[block].astype("<f4").tobytes() for block in blocks(*matrix.shape))
         file.flush()
         words.write(b"\n".join(keys) + b"\n")

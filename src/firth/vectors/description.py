@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from firth.corpus.joining import PhraseTokenizer
 from firth.vectors.lookup import Lookup
 
 
@@ -18,5 +19,7 @@ def describe(vectors: Lookup) -> dict[str, Any]:
         sizes = {name: getattr(subwords, name) for name in ("min_n", "max_n", "buckets")}
         facts["subwords"] = sizes | {"buckets_stored": len(subwords.rows)}
     if vectors.tokenizer:
-        facts["tokenizer"] = asdict(vectors.tokenizer)
+        facts["tokenizer"] = asdict(vectors.tokenizer.plain)
+    if isinstance(vectors.tokenizer, PhraseTokenizer):
+        facts["phrases"] = sum(map(len, vectors.tokenizer.phrases))
     return facts | vectors.info

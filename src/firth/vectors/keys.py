@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import repeat
 from numbers import Integral
 from typing import Any
 
@@ -89,6 +90,12 @@ class KeyTable:
         if at >= 0:
             return self._saved.count(b"\n", 0, at)
         return self.size - 1 if self._saved.endswith(line + b"\n]") else None
+
+    def find_all(self, keys: list[Any]) -> NDArray[np.intp]:
+        """The row of each exact key, or -1."""
+        if len(keys) > _SCANS_BEFORE_INDEXING and set(map(type, keys)) <= {str, int}:
+            return np.fromiter(map(self.index.get, keys, repeat(-1)), np.intp, len(keys))
+        return np.array([-1 if row is None else row for row in map(self.find, keys)], np.intp)
 
     def near_spellings(self, word: str) -> list[str]:
         letters = set(word)

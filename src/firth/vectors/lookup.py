@@ -101,7 +101,20 @@ class Lookup:
 
     def rows(self, keys: Iterable[object]) -> Rows:
         """The row of each key, or -1."""
-        return np.array([-1 if row is None else row for row in map(self.row, keys)], np.intp)
+        keys = list(keys)
+        rows = self.keys.find_all(keys)
+        if self.tokenizer:
+            places = [p for p in (rows < 0).nonzero()[0].tolist() if isinstance(keys[p], str)]
+            if places:
+                rows[places] = self.keys.find_all([self._as_written(str(keys[p])) for p in places])
+        return rows
+
+    def spelling(self, key: Key) -> Key:
+        """The key if it is stored, or else as the tokenizer would write it."""
+        is_settled = (
+            not self.tokenizer or not isinstance(key, str) or self.keys.find(key) is not None
+        )
+        return key if is_settled else self._as_written(str(key))
 
     def can_embed(self, key: object) -> bool:
         """Whether the key has a vector, stored or made from its subwords."""
@@ -164,7 +177,9 @@ class Lookup:
         return UnknownWordError(f"{key!r:.200} is not in the vocabulary{hint}")
 
     def _as_written(self, key: str) -> str:
-        tokens = self.tokenizer(key) if self.tokenizer else []
+        if not self.tokenizer or (key.isascii() and key.isalpha() and key.islower()):
+            return key  # no tokenizer changes such a word
+        tokens = self.tokenizer(key)
         return tokens[0] if len(tokens) == 1 else key
 
 

@@ -67,6 +67,16 @@ def unit(matrix: Matrix) -> Matrix:
     return scaled(matrix, inverse_lengths(matrix))
 
 
+def mixed(word: Floats, context: Floats, mix: float) -> Floats:
+    """mix * word + (1 - mix) * context, without a fourth matrix."""
+    if mix == 1 or word is context:
+        return word
+    result = np.subtract(word, context, dtype=np.float32)
+    result *= mix
+    result += context
+    return result
+
+
 def dense(matrix: Matrix) -> Floats:
     return np.asarray(matrix.toarray() if is_sparse(matrix) else matrix, np.float32)
 

@@ -1,6 +1,6 @@
 """One vector for a text: a weighted mean of its words' vectors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -46,8 +46,7 @@ class Pooler:
             common = (weights * shares)[:-1].astype(np.float32) @ vectors.matrix
         else:
             moments = np.zeros((vectors.dim, vectors.dim))
-            for batch in batches(vectors, texts):
-                pooled = cls(weights).pool(vectors, batch)
+            for pooled in cls(weights, np.zeros(vectors.dim, np.float32)).parts(vectors, texts):
                 moments += pooled.T @ pooled
             if not moments.any():
                 raise FirthError("the texts to fit on hold no word that the model knows")
@@ -55,10 +54,14 @@ class Pooler:
         return cls(weights, matrices.unit(common[None])[0])
 
     def embed(self, vectors: Lookup, texts: Iterable[Text]) -> Floats:
-        parts = [self.pool(vectors, batch) for batch in batches(vectors, texts)]
+        parts = list(self.parts(vectors, texts))
         return np.concatenate(parts) if parts else np.zeros((0, vectors.dim), np.float32)
 
-    def pool(self, vectors: Lookup, batch: Batch) -> Floats:
+    def parts(self, vectors: Lookup, texts: Iterable[Text]) -> Iterator[Floats]:
+        """The rows of `embed`, a batch at a time."""
+        return map(self._pool, batches(vectors, texts))
+
+    def _pool(self, batch: Batch) -> Floats:
         from scipy.sparse import csr_array
 
         weights = np.ones(len(batch.rows), np.float32)

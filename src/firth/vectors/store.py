@@ -1,10 +1,12 @@
 """`Vectors` to and from a saved folder."""
 
+import json
 import os
 from dataclasses import asdict
 from typing import Any
 
 from firth.corpus import Tokenizer
+from firth.corpus.joining import PhraseTokenizer
 from firth.errors import FirthError
 from firth.folder import Content, SavedFolder, open_folder, save_folder
 from firth.vectors.keys import KeyTable
@@ -23,9 +25,11 @@ def save_vectors(vectors: Vectors, path: str | os.PathLike[str], *, overwrite: b
     contents: dict[str, Content] = {"words": vectors.keys.to_bytes()}
     manifest: dict[str, Any] = {
         "info": vectors.info,
-        "tokenizer": vectors.tokenizer and asdict(vectors.tokenizer),
+        "tokenizer": vectors.tokenizer and asdict(vectors.tokenizer.plain),
         "parameters": list(vectors.parameters),
     }
+    if isinstance(vectors.tokenizer, PhraseTokenizer):
+        contents["phrases"] = json.dumps(vectors.tokenizer.phrases).encode()
     if vectors.is_sparse:
         manifest["sparse_shape"] = list(map(int, matrix.shape))
         contents |= {f"matrix-{part}": getattr(matrix, part) for part in _CSR_PARTS}
@@ -49,11 +53,14 @@ def save_vectors(vectors: Vectors, path: str | os.PathLike[str], *, overwrite: b
 def load_vectors(path: str | os.PathLike[str]) -> Vectors:
     with open_folder(path, KIND) as saved:
         manifest = saved.manifest
+        tokenizer = manifest["tokenizer"]
+        if "phrases" in saved:
+            tokenizer = tokenizer | {"phrases": json.loads(saved.file("phrases").read_bytes())}
         return Vectors(
             KeyTable(saved.file("words").read_bytes()),
             _sparse_matrix(saved) if "sparse_shape" in manifest else saved.array("matrix"),
             counts=_optional(saved, "counts"),
-            tokenizer=manifest["tokenizer"] and Tokenizer(**manifest["tokenizer"]),
+            tokenizer=tokenizer and Tokenizer.restored(tokenizer),
             subwords=_subwords(saved) if "subwords" in manifest else None,
             parameters={name: saved.array(name) for name in manifest["parameters"]},
             info=manifest["info"],

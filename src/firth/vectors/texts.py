@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from firth.corpus import Key, Tokenizer
+from firth.corpus.joining import PhraseTokenizer
+from firth.corpus.tokenizer import split_tokens
 from firth.errors import FirthError
 from firth.vectors.lookup import Lookup
 from firth.vectors.matrices import Floats, Rows
@@ -62,23 +64,39 @@ def _split(numbered: Iterator[tuple[int, Any]], lengths: list[int]) -> Iterator[
 
 
 def _looked_up(vectors: Lookup, distinct: list[Any], pieces: Rows, starts: Rows) -> Batch:
-    expansions = [_tokens_of(vectors, p) if isinstance(p, bytes) else [p] for p in distinct]
+    expansions = _tokenized(vectors, distinct)
     numbers: defaultdict[Key, int] = defaultdict(count().__next__)
     flat = np.fromiter(map(numbers.__getitem__, chain.from_iterable(expansions)), np.intp)
     sizes = np.fromiter(map(len, expansions), np.intp, len(expansions))
-    lengths = sizes[pieces]
-    ends = np.concatenate([[0], lengths.cumsum()])
-    firsts = (sizes.cumsum() - sizes)[pieces]
-    tokens = flat[np.repeat(firsts - ends[:-1], lengths) + np.arange(ends[-1])]
-    table, rows, known = vectors.gather_known(list(numbers))
+    words = list(numbers)
+    if (sizes == 1).all():
+        tokens = flat[pieces]
+    else:
+        lengths = sizes[pieces]
+        ends = np.concatenate([[0], lengths.cumsum()])
+        firsts = (sizes.cumsum() - sizes)[pieces]
+        tokens = flat[np.repeat(firsts - ends[:-1], lengths) + np.arange(ends[-1])]
+        starts = ends[starts]
+    if isinstance(vectors.tokenizer, PhraseTokenizer):
+        words, tokens, starts = vectors.tokenizer.join(words, tokens, starts)
+    table, rows, known = vectors.gather_known(words)
     kept = np.flatnonzero(known[tokens])
-    return Batch(tokens[kept], kept.searchsorted(ends[starts]), rows, table)
+    return Batch(tokens[kept], kept.searchsorted(starts), rows, table)
 
 
-def _tokens_of(vectors: Lookup, piece: bytes) -> Sequence[Key]:
-    text = piece.decode("utf-8", "surrogatepass")
+def _tokenized(vectors: Lookup, distinct: list[Any]) -> list[Sequence[Key]]:
+    """The words of each piece of a string; a given token is one word, as a look-up spells it."""
+    pieces = b"\n".join([piece for piece in distinct if type(piece) is bytes])
+    lines = pieces.decode("utf-8", "surrogatepass")
+    cut: Iterator[Sequence[Key]]
     if vectors.tokenizer:
-        return vectors.tokenizer(text)
+        cut = map(split_tokens, vectors.tokenizer.rewrite(lines).split("\n"))
+    else:
+        cut = (_guessed(vectors, piece) for piece in lines.split("\n"))
+    return [next(cut) if type(p) is bytes else (vectors.spelling(p),) for p in distinct]
+
+
+def _guessed(vectors: Lookup, text: str) -> Sequence[Key]:
     # How another tool cut its text is unknown: take the most literal reading that it stores.
     if (key := vectors.key_from_text(text)) in vectors:
         return [key]

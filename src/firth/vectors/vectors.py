@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from firth.corpus import Key
 from firth.errors import FirthError
@@ -37,6 +38,8 @@ class Vectors(Queries):
 
         TF-IDF and SIF take their statistics from the texts `fit_on`, or else from the model.
         """
+        if fit_on is not None and pooling == "mean":
+            raise FirthError("mean pooling fits nothing; choose the pooling tfidf or sif")
         return Pooler.fit(self, pooling, fit_on).embed(self, texts)
 
     def embed_tokens(self, sentences: Iterable[Sequence[Key]]) -> list[Floats]:
@@ -70,6 +73,12 @@ class Vectors(Queries):
             table[~known] = generator.normal(sample.mean(axis=0), sample.std(axis=0), shape)
         return np.asarray(table)
 
+    def context_probabilities(self, key: Key) -> NDArray[np.float64]:
+        """p(context | word) over all of `words`, for the objectives that model it."""
+        from firth.vectors.prediction import context_probabilities
+
+        return context_probabilities(self, key)
+
     def approximate(self, *, effort: int = 128) -> "ApproximateIndex":
         """An index for quick cosine neighbours, a few of which it misses; needs firth[search]."""
         from firth.vectors.approximate import ApproximateIndex
@@ -81,14 +90,9 @@ class Vectors(Queries):
         if not 0 <= mix <= 1:
             raise FirthError(f"mix must be from 0 to 1, not {mix!r}")
         word, context = word_and_context(self, "another mix")
-        mixed = word
-        if mix != 1 and word is not context:
-            mixed = np.subtract(word, context, dtype=np.float32)
-            mixed *= mix
-            mixed += context
         return Vectors(
             self.keys,
-            mixed,
+            matrices.mixed(word, context, mix),
             counts=self.counts,
             tokenizer=self.tokenizer,
             subwords=self.subwords,
