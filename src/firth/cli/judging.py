@@ -1,12 +1,14 @@
 """The arguments that the commands which score models share."""
 
+import sys
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-import firth
 from firth.cli.flags import chosen, flags_of
+from firth.cli.opening import Opening, open_model
 from firth.errors import FirthError
 from firth.evaluation import Protocol, read_set
 from firth.evaluation.catalog import SetLike, sets_called
@@ -23,13 +25,15 @@ Download = Annotated[
     bool, Parameter(negative="--no-download", help="Fetch named sets that are not at hand.")
 ]
 Encoding = Annotated[str, Parameter(help="The text encoding of your own sets.")]
+Threads = Annotated[int | None, Parameter(help="Threads to use; the default is every usable core.")]
+MaxRuns = Annotated[int | None, Parameter(help="Stop after this many new runs.")]
 ProtocolFlags: Any = flags_of(Protocol, "Protocol")
 
 
-def load_models(paths: list[str]) -> dict[str, Any]:
+def load_models(paths: list[str], opening: Opening | None) -> dict[str, Any]:
     if len(set(paths)) < len(paths):
         raise FirthError("a model is named twice; name each once")
-    return {path: firth.load(path) for path in paths}  # type: ignore[operator]
+    return {path: open_model(Path(path), opening) for path in paths}
 
 
 def chosen_sets(names: list[str] | None, encoding: str) -> list[SetLike]:
@@ -41,3 +45,13 @@ def chosen_sets(names: list[str] | None, encoding: str) -> list[SetLike]:
 
 def chosen_protocol(flags: object) -> dict[str, Any]:
     return asdict(chosen(Protocol, flags))
+
+
+def plots_if_installed() -> Any:
+    """An experiment's tables are worth having without its pictures."""
+    try:
+        from firth import plots
+    except FirthError as reason:
+        print(f"firth: no pictures: {reason}", file=sys.stderr)
+        return None
+    return plots

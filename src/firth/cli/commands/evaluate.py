@@ -12,6 +12,7 @@ from firth.cli.judging import (
     chosen_sets,
     load_models,
 )
+from firth.cli.opening import OpeningFlags
 from firth.cli.output import JsonFlag, print_json
 from firth.errors import FirthError
 from firth.evaluation import compare, evaluate, read_tagging, read_texts
@@ -35,6 +36,7 @@ def command(
     download: Download = True,
     protocol: ProtocolFlags = None,
     json: JsonFlag = False,
+    opening: OpeningFlags = None,
 ) -> None:
     """Score a model, or compare several on the items that all of them cover."""
     rules, wanted = chosen_protocol(protocol), chosen_sets(sets, encoding)
@@ -43,7 +45,7 @@ def command(
             raise FirthError("a probe takes a training file and at most one test file")
         if files:
             wanted.append(read(*files, encoding=encoding))
-    loaded = load_models(models)
+    loaded = load_models(models, opening)
     result = (
         compare(loaded, wanted or None, download=download, **rules)
         if len(loaded) > 1
