@@ -48,7 +48,7 @@ QUESTIONS = (
     "known = set(v.words); path = datapath('questions-words.txt')\n"
     "asked = [q for q in map(str.split, map(str.lower, open(path))) if known.issuperset(q)]\n"
 )
-TEXTS = "from itertools import islice; texts = list(islice(open(corpus), 60_000))\n"
+TEXTS = "texts = list(open(corpus))\n"
 TOKENS = TEXTS + "texts = [text.split() for text in texts]\n"
 MEAN = "[v.get_mean_vector({} or ['the'], pre_normalize=False) for text in texts]"
 NEAREST = " => [[score for _, score in found] for found in result]"

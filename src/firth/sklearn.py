@@ -9,8 +9,8 @@ import numpy as np
 from firth.errors import FirthError
 from firth.formats import load
 from firth.vectors import Vectors, matrices
+from firth.vectors.pieces import Text
 from firth.vectors.pooling import Pooler, Pooling
-from firth.vectors.texts import Text
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin

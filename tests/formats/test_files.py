@@ -196,7 +196,7 @@ def test_the_format_settles_a_first_line_that_could_be_a_row(opened):
         (binary((b"a", [1, 2]), count=10**12), "promises"),
         (binary((b"a" * 20, [1, 2]), (b"b", [1, 2]))[:-3], "offset 33"),
         (binary((b"a", [1, 2]), (b"b", [1, 2]), count=1), "more follows"),
-        (binary((b"a", [1, 2]), (b"b", [np.nan, 2])), "offset 14.*not finite"),
+        (binary((b"a", [1, 2]), (b"b", [np.nan, 2])), "offset 17.*not finite"),
         (binary((b"new york", [0.1, 0.2]), (b"b", [1, 2])), "holds a space"),
         (binary((b"the end", [0.1, 0.2]), (b"b", [1, 2])), "holds a space"),
         (pickle.dumps({"a": [1.0]}), "pickle.*from_gensim"),

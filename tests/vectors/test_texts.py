@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 import firth
 from firth import FirthError, Tokenizer, Vectors
 from firth.sklearn import TextEmbedder
-from firth.vectors import texts as texts_module
+from firth.vectors import pieces
 
 WORDS = ["the", "cat", "dog", "sat", "ran", "e", "mail"]
 COUNTS = np.array([9000, 500, 300, 100, 50, 30, 20])
@@ -21,9 +21,11 @@ TEXTS = ["The cat sat.", "the dog, the DOG ran", "E-mail the\ncat!", "zebra ran"
 TOKENS = [[word for word in Tokenizer()(text) if word in WORDS] for text in TEXTS]
 
 
-@pytest.fixture(params=[2**22, 3], ids=["one batch", "many"])
+@pytest.fixture(params=[(99, 99), (3, 99), (99, -1)], ids=["one batch", "many", "compiled"])
 def vectors(request, monkeypatch):
-    monkeypatch.setattr(texts_module, "_BATCH_PIECES", request.param)
+    monkeypatch.setattr(pieces, "_GROUP_PIECES", request.param[0])
+    monkeypatch.setattr(pieces, "_WORTH_COMPILING", request.param[1])
+    monkeypatch.setattr(pieces, "_TEXTS_IN_CACHE", 2)
     return Vectors(WORDS, MATRIX, counts=COUNTS, tokenizer=Tokenizer())
 
 
@@ -61,6 +63,13 @@ def test_common_words_weigh_less_without_any_fitting():
     for vectors in ranked, Vectors(WORDS, np.eye(7), counts=COUNTS):
         row = vectors.embed(["the mail"], "tfidf")[0]
         assert 0 < row[0] < row[6]
+
+
+def test_given_tokens_are_never_split(vectors):
+    odd = Vectors(["a b", "", "a\nb", 7, "a"], np.eye(5))
+    for rows in [0, 1], [2, 4], [3]:
+        found = odd.embed([[], [], [odd.words[row] for row in rows], ["a"]])
+        np.testing.assert_array_equal(found[2:], [np.eye(5)[rows].mean(axis=0), np.eye(5)[4]])
 
 
 def test_a_foreign_file_keeps_its_own_spellings():

@@ -63,7 +63,11 @@ class Corpus:
             tokenizer = Tokenizer(tokenizer)
         if isinstance(tokenizer, Tokenizer):
             return cls(read, tokenizer)
-        return cls(lambda: (tokenizer(line.rstrip("\r\n")) for line in split_lines(read())), None)
+
+        def lines() -> Iterator[str]:
+            return (line.rstrip("\r\n") for line in split_lines(read()) if not line.isspace())
+
+        return cls(lambda: map(tokenizer, lines()), None)
 
     def with_phrases(self, phrases: Phrases | bool = True) -> "Corpus":
         """The same text, with pairs of words that belong together joined: new_york."""

@@ -20,8 +20,9 @@ _RUN = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*+"
 # Inside a word: an apostrophe or its kin between letters, the joiners of Persian and the Indic
 # scripts, an underscore (new_york), and a point or comma between digits.
 _JOINT = r"(?:(?<=[\p{L}\p{M}])['·׳״](?=\p{L})|[_\u200c\u200d]|(?<=\p{N})[.,](?=\p{N}))"
-_WORD = rf"{_RUN}(?:{_JOINT}{_RUN})*+"
-_NUMBER = r"(?<![^ ])\d[\d.,]*+(?![^ ])"
+# Words on lines of their own, as the encoder sends them, make one match, which is much quicker.
+_WORDS = rf"{_RUN}(?:(?:\n|{_JOINT}){_RUN})*+\n?|[\n\r]"
+_NUMBER = r"(?<![^ \n])\d[\d.,]*+(?![^ \n])"
 _ABBREVIATION = r"(?<![\p{L}\p{M}\p{N}])(?:\p{L}|(?i:mrs?|ms|dr|prof|st|jr|sr|vs|gen|gov|sen))\."
 _SENTENCE_END = (
     rf"(\p{{Sentence_Terminal}}(?<!{_ABBREVIATION})[\p{{Pe}}\p{{Pf}}\p{{Pi}}\"']*+)(?=\s)"
@@ -82,5 +83,5 @@ class Tokenizer(Options):
         if self.split_sentences:
             text = _compiled(_SENTENCE_END).sub("\r", text)
         text = unicodedata.normalize("NFC", text if self.keep_case else text.lower())
-        text = " ".join(_compiled(_WORD + r"|[\n\r]").findall(text))
+        text = " ".join(_compiled(_WORDS).findall(text))
         return _compiled(_NUMBER).sub(NUMBER, text) if self.fold_numbers else text

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 from firth.errors import FirthError, file_errors
 from firth.outfile import new_file
 
-BLOCK = 2**22
+BLOCK = 2**20
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _CODECS = {  # suffix: first bytes, module, its own error
     ".gz": (rb"\x1f\x8b\x08", "gzip", "BadGzipFile"),

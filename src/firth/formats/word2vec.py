@@ -34,20 +34,20 @@ def read(source: Source, wanted: Wanted) -> Vectors:
             f"more than {source.size:,} bytes can hold; get a whole copy"
         )
     collector = Collector(source.path, dim, wanted, rows if source.size else 0)
-    record = re.compile(rb"([^ ]*+) (.{%d})|(.+)" % (4 * dim), re.DOTALL)
+    record = re.compile(rb"([^ ]*+ ).{%d}|.+" % (4 * dim), re.DOTALL)
     offset, unfinished = header.end(), b""
     for block in source.blocks(offset):
         block = unfinished + block
-        found = record.findall(block)
-        unfinished = found.pop()[2] if found and found[-1][2] else b""
-        if records := found[: rows - collector.read]:
-            collector.add(*_checked(source, offset, records, dim))
+        found = record.findall(block)  # each key with its space; nothing for an unfinished row
+        used = 0
+        if spelled := list(filter(None, found[: rows - collector.read])):
+            keys, values, used = _rows(source, offset, block, b"".join(spelled), dim)
+            collector.add(keys, values)
         if collector.is_done:
             return collector.vectors("word2vec-binary")
-        if len(records) < len(found):
-            offset, unfinished = offset + _length(records), b"more"
+        offset, unfinished = offset + used, block[used:]
+        if collector.read == count and unfinished.strip():
             break
-        offset += len(block) - len(unfinished)
         if len(unfinished) > MAX_KEY_BYTES + 4 * dim:
             break
     if collector.read < count:
@@ -71,17 +71,21 @@ def write(file: BinaryIO, keys: Sequence[bytes], matrix: Floats) -> None:
         file.write(b"".join([b"%s %s\n" % pair for pair in pairs]))
 
 
-def _checked(
-    source: Source, offset: int, records: list[tuple[bytes, ...]], dim: int
-) -> tuple[list[str], Floats]:
-    spelled, packed, _ = zip(*records, strict=True)
+def _rows(
+    source: Source, offset: int, block: bytes, spelled: bytes, dim: int
+) -> tuple[list[str], Floats, int]:
+    """The checked rows whose keys are `spelled`, and how many of the block's bytes they take."""
+    size = 4 * dim
+    spaces = np.flatnonzero(np.frombuffer(spelled, np.uint8) == ord(" "))
+    starts = spaces + 1 + size * np.arange(len(spaces))
+    windows = np.ndarray(len(block) - size + 1, f"V{size}", block, strides=(1,))
+    values = windows[starts].view("<f4").reshape(-1, dim)
     # The original ends a row with a line feed, and gensim does not.
-    names = decoded(b" ".join([b"", *spelled]).replace(b" \n", b" "))
-    keys = names.split(" ")[1:]
-    values = np.frombuffer(b"".join(packed), "<f4").reshape(-1, dim)
+    names = decoded(spelled.removeprefix(b"\n").replace(b" \n", b" "))
+    keys = names.split(" ")[:-1]
 
     def refusal(row: int, problem: str) -> FirthError:
-        place = f"offset {offset + _length(records[:row]):,}"
+        place = f"offset {offset + starts[row]:,}"
         return FirthError(f"{source.path}, {place}: the vector of {keys[row]!r:.60} {problem}")
 
     # A space in a key pushes the rest of the key into the vector, and its end into the next key.
@@ -89,10 +93,10 @@ def _checked(
     is_sane = values.min() > -_ABSURD and values.max() < _ABSURD
     if not is_sane:
         wild = np.flatnonzero(~(np.abs(values) < _ABSURD).all(axis=1)).tolist()
-        shifted += [row for row in wild if _REST_OF_KEY.match(packed[row])]
+        shifted += [row for row in wild if _REST_OF_KEY.match(values[row].tobytes())]
     if _GARBLED.search(names):
         before = [row for row, key in enumerate(keys[1:]) if _GARBLED.search(key)]
-        shifted += [row for row in before if _ALIGNED_REST_OF_KEY.match(packed[row])]
+        shifted += [row for row in before if _ALIGNED_REST_OF_KEY.match(values[row].tobytes())]
     if shifted:
         raise refusal(
             min(shifted),
@@ -100,8 +104,4 @@ def _checked(
         )
     if not is_sane and (row := first_not_finite(values)) is not None:
         raise refusal(row, "is not finite; the file is damaged, or its training diverged")
-    return keys, values
-
-
-def _length(records: list[tuple[bytes, ...]]) -> int:
-    return sum(len(key) + 1 + len(values) for key, values, _ in records)
+    return keys, values, int(starts[-1]) + size

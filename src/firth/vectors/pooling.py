@@ -12,7 +12,8 @@ from firth.vectors import matrices
 from firth.vectors.lookup import Lookup
 from firth.vectors.matrices import Floats
 from firth.vectors.measures import require_choice
-from firth.vectors.texts import Batch, Text, batches
+from firth.vectors.pieces import Text
+from firth.vectors.texts import Batch, batches
 
 Pooling = Literal["mean", "tfidf", "sif"]
 
@@ -64,14 +65,15 @@ class Pooler:
     def _pool(self, batch: Batch) -> Floats:
         from scipy.sparse import csr_array
 
-        weights = np.ones(len(batch.rows), np.float32)
-        if self.weights is not None:
-            weights = self.weights[batch.rows]
+        known = batch.known.astype(np.float32)
+        weights = known if self.weights is None else known * self.weights[batch.rows]
         shape = (len(batch.starts) - 1, len(batch.rows))
-        terms = csr_array((weights[batch.tokens], batch.tokens, batch.starts), shape=shape)
-        pooled: Floats = terms @ batch.table
+        places = batch.tokens.astype(np.int32, copy=False), batch.starts.astype(np.int32)
+        terms = csr_array((np.ones(len(batch.tokens), np.float32), *places), shape=shape)
+        table = batch.table if self.weights is None else batch.table * weights[:, None]
+        pooled: Floats = terms @ table
         # SIF divides by the number of words; the others are weighted means.
-        totals = terms.sum(axis=1) if self.common is None else np.diff(batch.starts)
+        totals = terms @ (weights if self.common is None else known)
         pooled /= np.where(totals > 0, totals, 1).astype(np.float32)[:, None]
         if self.common is not None:
             pooled -= np.outer(pooled @ self.common, self.common)

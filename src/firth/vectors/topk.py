@@ -59,12 +59,30 @@ def top_k(
         for selection, rows in tiles(candidates, _TILE // (block.stop - start) // _GROUP * _GROUP):
             scores = score(block, selection)
             if exclude is not None:
-                places = np.minimum(rows.searchsorted(exclude[block]), len(rows) - 1)
-                barred = rows[places] == exclude[block]
-                scores[places[barred], barred.nonzero()[0]] = -np.inf
+                _bar(scores, rows, exclude[block])
             best.sift(scores, rows)
         best.merge()
     return hits
+
+
+def _bar(scores: Floats, rows: Rows, exclude: Rows) -> None:
+    near = (exclude >= rows[0]) & (exclude <= rows[-1])
+    places = rows.searchsorted(exclude[near])
+    barred = rows[places] == exclude[near]
+    scores[places[barred], near.nonzero()[0][barred]] = -np.inf
+
+
+def _order(query: Rows, scores: Floats, rows: Rows, queries: int) -> Rows:
+    """By query, falling score and row. Two sorts of packed integers are far quicker than lexsort.
+
+    A query's number and an entry's place share 32 bits, which the size of a tile ensures.
+    """
+    places, spare = np.arange(len(rows)), 32 - (queries - 1).bit_length()
+    by_row = np.sort(rows << 32 | places) & 0xFFFFFFFF
+    bits = (scores[by_row] + np.float32(0)).view(np.int32).astype(np.int64)
+    falling = np.where(bits < 0, bits & 0xFFFFFFFF, 0x7FFFFFFF - bits)
+    keys = ((query[by_row] << 32 | falling) << spare | places).view(np.uint64)
+    return np.asarray(by_row[np.sort(keys).view(np.int64) & (2**spare - 1)])
 
 
 class _Best:
@@ -93,7 +111,7 @@ class _Best:
         columns = np.flatnonzero(peaks > self.floor)
         group, query = np.divmod(columns, queries)
         values = groups[:, columns]
-        member, which = np.nonzero(values > self.floor[query])
+        member, which = np.divmod(np.flatnonzero(values > self.floor[query]), len(query))
         found = rows[member * len(peaks) + group[which]]
         self.waiting.append((query[which], found, values[member, which]))
 
@@ -103,9 +121,9 @@ class _Best:
         held = self.hits.rows >= 0
         self.waiting.append((held.nonzero()[0], self.hits.rows[held], self.hits.scores[held]))
         query, rows, scores = map(np.concatenate, zip(*self.waiting, strict=True))
-        order = np.lexsort((rows, -scores, query.astype(np.int16)))
+        order = _order(query, scores, rows, len(held))
         query = query[order]
-        rank = np.arange(len(order)) - query.searchsorted(query)
+        rank = np.arange(len(order)) - query.searchsorted(np.arange(len(held)))[query]
         kept = rank < held.shape[1]
         self.hits.rows[query[kept], rank[kept]] = rows[order[kept]]
         self.hits.scores[query[kept], rank[kept]] = scores[order[kept]]

@@ -14,11 +14,11 @@ from firth.vectors import matrices
 from firth.vectors.geometry import mean_row, principal_axes
 from firth.vectors.matrices import Floats, Matrix
 from firth.vectors.measures import word_and_context
+from firth.vectors.pieces import Text
 from firth.vectors.pooling import Pooler, Pooling
 from firth.vectors.queries import Queries
 from firth.vectors.search import require_count
 from firth.vectors.subwords import Step, Subwords
-from firth.vectors.texts import Text
 
 if TYPE_CHECKING:
     from firth.vectors.approximate import ApproximateIndex
