@@ -66,8 +66,9 @@ class Bench:
 
 
 def assert_step_follows_formula(bench, noise):
-    before, rate = bench.weights.copy(), 1e-5
     loss, pairs, gradient, _ = bench.expected(noise)
+    # Small enough that the updates barely see each other, large enough to show in float32.
+    before, rate = bench.weights.copy(), 3e-4 / np.abs(gradient).max()
     assert bench.step(0.0, noise) == pytest.approx((loss, pairs), rel=1e-4)
     bench.step(rate, noise)
     moved = (before - bench.weights) / rate

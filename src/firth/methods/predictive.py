@@ -21,7 +21,7 @@ Objective = Literal["negative-sampling", "nce", "softmax", "sampled-softmax", "h
 
 @dataclass(frozen=True, kw_only=True)
 class PredictiveMethod(IterativeMethod):
-    default_rates: ClassVar[dict[str, float]] = {"sgd": 0.025, "adagrad": 0.1, "adam": 0.005}
+    default_rates: ClassVar[dict[str, float]] = {"sgd": 0.025, "adagrad": 0.15, "adam": 0.002}
 
     dynamic_window: bool = option(True, "Let a window's radius vary evenly from 1 to window.")
     objective: Objective = option("negative-sampling", "The loss.")

@@ -43,6 +43,8 @@ def build_network(layout: Layout, copies: Copies, run: Run) -> Network:
     matrix = weights.reshape(rows, stride)[:, : method.dim]
     _randomize(matrix[: layout.inputs], run.generator())
     matrix[layout.first_position : layout.shared_rows] = 1
+    if method.objective == "nce" and not method.tied:
+        _start_normalized(matrix, layout)
     part_numbers = np.arange(layout.inputs, dtype=np.int32)
     part_numbers[copies.rows[: copies.inputs]] = -1 - np.arange(copies.inputs)
     return Network(
@@ -122,6 +124,17 @@ def _span(layout: Layout) -> int:
         return TILE
     between_repeats = layout.frequencies.sum() / layout.frequencies.max()
     return int(np.clip(between_repeats // TILE * TILE, TILE, _LONGEST_SPAN))
+
+
+def _start_normalized(matrix: Array, layout: Layout) -> None:
+    """Make the first coordinate a unigram model, whose normaliser is 1 as NCE assumes.
+
+    From zero, every word would have to climb down to log p(word) before it learned anything else.
+    """
+    log_chances = np.log(layout.frequencies / layout.frequencies.sum())
+    scale = np.sqrt(max(1, np.log(layout.size)))
+    matrix[: layout.inputs, 0] = scale
+    matrix[layout.first_output : layout.first_position, 0] = log_chances / scale
 
 
 def _randomize(rows: Array, generator: np.random.Generator) -> None:
