@@ -37,7 +37,7 @@ def assert_learns(method, threads=2):
     assert purity(vectors) > 0.95
     losses = vectors.info["loss"]
     if isinstance(method, IterativeMethod):
-        assert len(losses) == method.epochs
+        assert len(losses) == vectors.info["options"]["epochs"]
         assert 0 < losses[-1] < losses[0]
 
 
@@ -106,7 +106,7 @@ def test_words_that_keep_to_themselves_do_no_harm(kind, odd):
 
 
 def test_integer_items(kind):
-    numbers = {word: 7 * n for n, word in enumerate(sum(topic_words(), []))}
+    numbers = {word: 7 * n for n, word in enumerate(np.ravel(topic_words()))}
     baskets = [[numbers[word] for word in line] for line in LINES]
     if kind is firth.FastText:
         with pytest.raises(firth.FirthError, match="use SkipGram for item ids"):

@@ -9,6 +9,10 @@ class FirthError(Exception):
     """One line that names the cause, the place and the remedy."""
 
 
+class DivergenceError(FirthError):
+    """Training blew up; a sweep records this and goes on."""
+
+
 class UnknownWordError(FirthError, KeyError):
     """A word without a vector. It is also a KeyError, as any mapping would raise."""
 

@@ -32,9 +32,12 @@ def option(
     return field(default=default, metadata={"help": help, **bounds})
 
 
-def inherited(base: type["Options"], name: str, default: Any) -> Any:
-    """Declare an option of `base` again, with another default."""
-    return field(default=default, metadata=base.__dataclass_fields__[name].metadata)
+def inherited(base: type["Options"], name: str, default: Any, note: str = "") -> Any:
+    """Declare an option of `base` again, with another default and perhaps a note on it."""
+    metadata = base.__dataclass_fields__[name].metadata
+    return field(
+        default=default, metadata={**metadata, "help": f"{metadata['help']} {note}".strip()}
+    )
 
 
 @cache

@@ -161,7 +161,7 @@ def test_text_without_spaces_is_refused_until_segmented(line):
         Corpus.from_texts([line] * 10).encode()
     segmented = " ".join(line[at : at + 2] for at in range(0, len(line), 2))
     assert len(Corpus.from_texts([segmented] * 10).encode().words) > 5
-    quoted = f"an English paragraph may quote {line} and go on in English for quite a bit longer than that, as this one does"
+    quoted = f"an English paragraph may quote {line}" + " and go on and on" * 6
     assert "english" in Corpus.from_texts([quoted] * 10).encode().words
 
 

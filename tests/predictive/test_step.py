@@ -30,7 +30,7 @@ class Bench:
     def __init__(self, kind, lengths=(7, 1, 2, 13, 5), threads=1, **options):
         generator = np.random.default_rng(3)
         text = [generator.choice(WORDS, length).tolist() for length in lengths]
-        self.method = kind(min_count=1, subsample=0, **{"dim": 20, **options})
+        self.method = kind(min_count=1, subsample=0, **{"dim": 20, "window": 5, **options})
         # The second part makes every word known, and frequent enough for threads to copy its row.
         self.corpus = firth.Corpus.from_tokens(text + [WORDS] * 30).encode(min_count=1)
         self.lines = [[self.corpus.words.index(word) for word in line] for line in text]

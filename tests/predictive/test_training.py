@@ -19,13 +19,13 @@ def test_the_end_of_a_very_long_line_is_trained():
 
 @pytest.mark.parametrize("kind", [SkipGram, CBOW])
 def test_the_loss_is_a_mean_over_pairs(kind):
-    """Output rows start at zero, so each of 1 + k decisions costs log 2 until something is learned."""
+    """Output rows start at zero, so each of the 1 + k decisions costs log 2 at first."""
     vectors = firth.train(LINES, kind(negatives=7, learning_rate=1e-12, epochs=2, subsample=0))
     assert vectors.info["loss"] == pytest.approx([8 * np.log(2)] * 2, rel=1e-4)
 
 
 def test_the_start_does_not_depend_on_threads():
-    method = SkipGram(learning_rate=1e-30, epochs=1, subsample=0)
+    method = SkipGram(learning_rate=1e-30, epochs=1, subsample=0, mix=1)
     one, many = (firth.train(LINES, method, threads=threads).matrix for threads in (1, 5))
     assert np.array_equal(one, many)
     assert np.abs(one).max() == pytest.approx(1 / method.dim, rel=0.01)
@@ -43,7 +43,9 @@ def test_negative_sampling_factorises_shifted_pmi():
     joint = generator.uniform(1, 6, (4, 4))
     joint = (joint + joint.T) / (2 * joint.sum())
     pairs = np.stack(np.divmod(generator.choice(16, 60_000, p=joint.ravel()), 4), axis=1)
-    vectors = firth.train(pairs, SkipGram(subsample=0, negatives=3, dim=16), threads=2)
+    vectors = firth.train(
+        pairs, SkipGram(subsample=0, negatives=3, noise_power=0.75, dim=16), threads=2
+    )
     joint = joint[vectors.words][:, vectors.words]
     noise = joint.sum(axis=1) ** 0.75
     expected = np.log(joint / joint.sum(axis=1, keepdims=True) / (3 * noise / noise.sum()))

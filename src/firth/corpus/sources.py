@@ -107,7 +107,9 @@ def _open_source(source: str, reading: Reading) -> tuple[str, Iterator[str], boo
         records = csv_column if layout == "csv" else json_field
         return name, records(blocks, name, reading.column), True
     if reading.column is not None:
-        raise FirthError(f"{name} is read as plain text, with no columns; pass --layout csv or jsonl")
+        raise FirthError(
+            f"{name} is read as plain text, with no columns; pass --layout csv or jsonl"
+        )
     return name, blocks, False
 
 

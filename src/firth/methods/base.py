@@ -17,7 +17,7 @@ from firth.corpus import CorpusLike, EncodedCorpus, as_corpus
 from firth.corpus.corpus import DEFAULT_MEMORY
 from firth.errors import FirthError
 from firth.options import Options, option
-from firth.vectors import Vectors
+from firth.vectors import Vectors, matrices
 
 
 class Progress(Protocol):
@@ -133,12 +133,7 @@ class DenseMethod(Method):
     )
 
     def mixed(self, word: NDArray[np.float32], context: NDArray[np.float32]) -> NDArray[np.float32]:
-        if self.mix == 1 or word is context:
-            return word
-        mixed = word - context  # in place from here on, to hold no fourth matrix
-        mixed *= self.mix
-        mixed += context
-        return mixed
+        return matrices.mixed(word, context, self.mix)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,6 @@ class CBOW(PredictiveMethod):
     """
 
     name: ClassVar[str] = "cbow"
-    default_rates: ClassVar[dict[str, float]] = {**PredictiveMethod.default_rates, "sgd": 0.05}
 
     position_weights: bool = option(False, "Learn to weigh context words by their position (CBOW).")
 

@@ -16,7 +16,8 @@ class FastText(PredictiveMethod):
     """
 
     name: ClassVar[str] = "fasttext"
-    default_rates: ClassVar[dict[str, float]] = CBOW.default_rates
+    usual_epochs: ClassVar[int] = 10
+    default_mix: ClassVar[float] = 1.0  # an unseen word has no context vector to mix in
 
     mode: Literal["skipgram", "cbow"] = option("skipgram", "What predicts what.")
     min_n: int = option(3, "Characters in the shortest n-gram.", at_least=1, at_most=32)
@@ -25,8 +26,6 @@ class FastText(PredictiveMethod):
         2_000_000, "Hash buckets; only those in use take memory.", at_least=1, at_most=10**9
     )
     position_weights: bool = inherited(CBOW, "position_weights", False)
-    subsample: float = inherited(PredictiveMethod, "subsample", 1e-4)
-    noise_power: float = inherited(PredictiveMethod, "noise_power", 0.5)
 
     def __post_init__(self) -> None:
         super().__post_init__()

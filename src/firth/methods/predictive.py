@@ -10,24 +10,46 @@ With input row e, output rows c, noise distribution q and k negatives, a true pa
 """
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
+from firth.corpus import EncodedCorpus
 from firth.errors import FirthError
 from firth.methods.base import IterativeMethod, Learner, Run
-from firth.options import option
+from firth.options import inherited, option
 
 Objective = Literal["negative-sampling", "nce", "softmax", "sampled-softmax", "hierarchical"]
 
 
+class Settled(NamedTuple):
+    """The options whose defaults depend on the corpus or the objective."""
+
+    epochs: int
+    subsample: float
+    mix: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class PredictiveMethod(IterativeMethod):
-    default_rates: ClassVar[dict[str, float]] = {"sgd": 0.025, "adagrad": 0.15, "adam": 0.002}
+    default_rates: ClassVar[dict[str, float]] = {"sgd": 0.05, "adagrad": 0.15, "adam": 0.002}
 
+    usual_epochs: ClassVar[int] = 15  # for a corpus of up to 20 million words
+    default_mix: ClassVar[float] = 0.5
+
+    window: int = inherited(IterativeMethod, "window", 10)
+    epochs: int | None = inherited(  # type: ignore[assignment]
+        IterativeMethod, "epochs", None, "By default more for a smaller corpus."
+    )
+    subsample: float | None = inherited(  # type: ignore[assignment]
+        IterativeMethod, "subsample", None, "By default 0.0001, or more for a small vocabulary."
+    )
+    mix: float | None = inherited(  # type: ignore[assignment]
+        IterativeMethod, "mix", None, "The default suits the method."
+    )
     dynamic_window: bool = option(True, "Let a window's radius vary evenly from 1 to window.")
     objective: Objective = option("negative-sampling", "The loss.")
     negatives: int = option(5, "Noise words for each true pair.", at_least=1, at_most=10_000)
     noise_power: float = option(
-        0.75,
+        0.5,
         "Draw noise words in proportion to this power of their count.",
         at_least=-10,
         at_most=10,
@@ -41,11 +63,9 @@ class PredictiveMethod(IterativeMethod):
             raise FirthError(
                 f"the {self.objective} objective draws no noise; leave out {unused[0]}"
             )
-        if self.objective == "hierarchical" and (
-            self.tied or (self.mix != 1 and self.changed("mix"))
-        ):
+        if self.objective == "hierarchical" and (self.tied or self.mix not in (None, 1)):
             raise FirthError("hierarchical softmax has no context vectors; leave out mix and tied")
-        if self.tied and self.mix != 1 and self.changed("mix"):
+        if self.tied and self.mix not in (None, 1):
             raise FirthError("tied matrices are one and the same, so there is nothing to mix")
         if self.learns_positions and not (self.averages_context and self.optimizer == "sgd"):
             raise FirthError("position_weights needs CBOW and the sgd optimizer")
@@ -74,6 +94,19 @@ class PredictiveMethod(IterativeMethod):
     def ngrams(self) -> tuple[int, int, int] | None:
         """The shortest and longest character n-gram and the number of buckets, if any are used."""
         return None
+
+    def settled(self, corpus: EncodedCorpus) -> Settled:
+        words = int(corpus.counts.sum())
+        # More passes over a modest corpus only learn its accidents; a tiny one needs the steps.
+        epochs = max(3, self.usual_epochs * min(1, 20e6 / words), min(2e6 / words, 100))
+        # Among a few hundred items every one would count as too frequent.
+        subsample = max(1e-4, 1 / len(corpus.words))
+        mix = 1.0 if self.tied or self.objective == "hierarchical" else self.default_mix
+        return Settled(
+            epochs=self.epochs or round(epochs),
+            subsample=subsample if self.subsample is None else self.subsample,
+            mix=mix if self.mix is None else self.mix,
+        )
 
     def prepare(self, source: Any, run: Run) -> Learner:
         from firth.methods.predictive_learner import PredictiveLearner

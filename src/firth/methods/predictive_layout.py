@@ -31,7 +31,8 @@ class Copies:
 class Layout:
     def __init__(self, method: PredictiveMethod, corpus: EncodedCorpus) -> None:
         self.method, self.size, self.stride = method, len(corpus.words), padded(method.dim)
-        self.keep = corpus.keep_probabilities(method.subsample, method.subsample_count)
+        self.settled = method.settled(corpus)
+        self.keep = corpus.keep_probabilities(self.settled.subsample, method.subsample_count)
         self.frequencies = corpus.counts * self.keep / len(corpus.ids)  # for each id of the corpus
         noise = corpus.counts.astype(np.float64) ** method.noise_power
         self.noise = noise / noise.sum()

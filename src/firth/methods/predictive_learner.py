@@ -19,6 +19,7 @@ from firth.methods.predictive import PredictiveMethod
 from firth.methods.predictive_layout import Layout
 from firth.methods.predictive_network import build_network, build_workspace, most_samples
 from firth.vectors import Vectors
+from firth.vectors.matrices import mixed
 from firth.vectors.subwords import Subwords
 
 _PRODUCTS_IN_JOB = 2**28  # multiply-adds of scoring; some 15 ms with what follows from them
@@ -33,8 +34,8 @@ class PredictiveLearner:
 
     def __init__(self, method: PredictiveMethod, corpus: EncodedCorpus, run: Run) -> None:
         self.method, self.corpus, self.run = method, corpus, run
-        self.epochs, self.work_per_epoch = method.epochs, len(corpus.ids)
         self.layout = layout = Layout(method, corpus)
+        self.epochs, self.work_per_epoch = layout.settled.epochs, len(corpus.ids)
         if method.objective == "softmax":
             self._refuse_hopeless_softmax(float(layout.keep @ corpus.counts))
         self.keep = sampling.thresholds(layout.keep)
@@ -142,7 +143,7 @@ class PredictiveLearner:
                 "turns": network.turns,
             }
         else:
-            matrix, parameters = method.mixed(word, outputs), {"context": outputs}
+            matrix, parameters = mixed(word, outputs, self.layout.settled.mix), {"context": outputs}
         if network.learns_positions:
             parameters["positions"] = rows[self.layout.first_position : self.layout.shared_rows][
                 TILE:-TILE
@@ -154,6 +155,7 @@ class PredictiveLearner:
             tokenizer=self.corpus.tokenizer,
             subwords=subwords,
             parameters={"word": word, **parameters},
+            info={"options": self.layout.settled._asdict()},
         )
 
     def _composed_words(self) -> Array:

@@ -33,7 +33,7 @@ def build_network(layout: Layout, copies: Copies, run: Run) -> Network:
     """The network at its random start."""
     method, stride = layout.method, layout.stride
     rows = layout.shared_rows + 2 * run.threads * len(copies.rows)
-    results = layout.size * ((method.mix != 1) + bool(method.ngrams))
+    results = layout.size * ((layout.settled.mix != 1) + bool(method.ngrams))
     require_memory(
         4 * stride * (rows * (1 + MOMENTS[method.optimizer]) + results),
         f"{layout.size:,} words of {method.dim:,} dimensions",

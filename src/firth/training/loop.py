@@ -14,7 +14,10 @@ from typing import Any
 import numpy as np
 
 import firth
-from firth.errors import FirthError
+from firth.corpus import EncodedCorpus, as_corpus
+from firth.corpus.cooccurrence import Cooccurrence
+from firth.corpus.phrases import Phrases
+from firth.errors import DivergenceError, FirthError
 from firth.methods.base import Job, Learner, Method, Run
 from firth.training.run import RunOptions, started_run
 from firth.vectors import Vectors
@@ -26,6 +29,7 @@ def train(
     corpus: Any,
     method: Method | None = None,
     *,
+    phrases: Phrases | bool = False,
     threads: int | None = None,
     seed: int = RunOptions.seed,
     progress: bool | None = None,
@@ -34,13 +38,16 @@ def train(
     """Train vectors, by skip-gram unless `method` says otherwise.
 
     `corpus` is a path, `Path` objects, an iterable of token sequences, a `Corpus`, the result of
-    its `encode` or, for the count-based methods, a `Cooccurrence`. `progress` goes to standard
-    error: by default only in a terminal or notebook. `work_folder` takes the ids while the run
-    lasts; the default is the user's cache folder.
+    its `encode` or, for the count-based methods, a `Cooccurrence`. `phrases` joins words that
+    belong together (new_york). `progress` goes to standard error: by default only in a terminal
+    or notebook. `work_folder` takes the ids while the run lasts; the default is the user's cache.
     """
     method = firth.SkipGram() if method is None else method
     if not isinstance(method, Method):
         raise FirthError(f"the method must be an object such as firth.SkipGram(), not {method!r}")
+    if phrases and isinstance(corpus, EncodedCorpus | Cooccurrence):
+        raise FirthError("phrases are found while reading; use Corpus.with_phrases before that")
+    corpus = as_corpus(corpus).with_phrases(phrases) if phrases else corpus
     started = time.perf_counter()
     with started_run(threads, seed, progress, work_folder) as run:
         learner = method.prepare(corpus, run)
@@ -60,7 +67,9 @@ def train(
 
 
 def _divergence(when: str) -> FirthError:
-    return FirthError(f"training diverged {when}, and nothing was saved; lower --learning-rate")
+    return DivergenceError(
+        f"training diverged {when}, and nothing was saved; lower --learning-rate"
+    )
 
 
 class _Loop:

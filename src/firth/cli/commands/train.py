@@ -18,6 +18,7 @@ from firth.cli.flags import (
 )
 from firth.cli.output import JsonFlag, OverwriteFlag, print_json
 from firth.corpus import Tokenizer
+from firth.corpus.phrases import Phrases
 from firth.corpus.sources import Reading
 from firth.folder import check_destination, nearest_folder
 from firth.methods import METHODS, method_named
@@ -28,6 +29,10 @@ from firth.vectors.store import KIND
 command = App(help="Train vectors on text. Without a method's name, by skip-gram.")
 
 RunFlags: Any = flags_of(RunOptions, "Run")
+PhraseFlags: Any = flags_of(
+    Phrases, "Phrases", **{name: f"phrase_{name}" for name in Phrases.__dataclass_fields__}
+)
+_JOIN = Parameter(help="Join words that belong together: new_york.", group="Phrases")
 
 
 def _trainer(method: type[Method]) -> Any:
@@ -45,15 +50,19 @@ def _trainer(method: type[Method]) -> Any:
         options: method_flags = None,
         tokenizer: TokenizerFlags = None,
         reading: ReadingFlags = None,
+        phrases: Annotated[bool, _JOIN] = False,
+        phrasing: PhraseFlags = None,
         run: RunFlags = None,
     ) -> None:
-        base = read_config(config, method, Tokenizer, Reading, RunOptions)
-        settings = chosen(method, options, base)
+        configured = read_config(config, method, Tokenizer, Reading, Phrases, RunOptions)
+        settings = chosen(method, options, configured)
+        tunes_phrases = phrasing is not None or any(key.startswith("phrase-") for key in configured)
         check_destination(output, KIND, overwrite=overwrite)
         vectors = firth.train(
-            corpus_or_counts(sources, tokenizer, reading, base),
+            corpus_or_counts(sources, tokenizer, reading, configured),
             settings,
-            **vars(chosen(RunOptions, run, base)),
+            **vars(chosen(RunOptions, run, configured)),
+            phrases=(phrases or tunes_phrases) and chosen(Phrases, phrasing, configured),
             progress=not quiet,
             work_folder=nearest_folder(output),
         )
