@@ -22,7 +22,7 @@ def entries_of(quads, first_column):
     ]
 
 
-def cost_and_descent(parameters, entries, method, clip=np.inf):
+def cost_and_descent(parameters, entries, method):
     """Objective (4.7), halved, and minus its gradient. A row's last number is its bias."""
     cost, descent = 0.0, np.zeros_like(parameters)
     for row, column, target in entries:
@@ -30,9 +30,8 @@ def cost_and_descent(parameters, entries, method, clip=np.inf):
         weight = min(1, (math.exp(target) / method.x_max) ** method.alpha)
         error = np.dot(word, context) + bias + other_bias - target
         cost += weight * error**2 / 2
-        slope = np.clip(weight * error, -clip, clip)
-        descent[row] -= slope * np.r_[context, 1]
-        descent[column] -= slope * np.r_[word, 1]
+        descent[row] -= weight * error * np.r_[context, 1]
+        descent[column] -= weight * error * np.r_[word, 1]
     return cost, descent
 
 
@@ -66,7 +65,7 @@ def test_sgd_follows_the_gradient(small_counts, run, tied):
     method, learner, quads, first = one_tile(small_counts, run, tied=tied)
     before, rate = parameters_of(learner), 2e-4
     entries = [entry for quad in entries_of(quads, first) for entry in quad]
-    cost, descent = cost_and_descent(before, entries, method, kernels.CLIP)
+    cost, descent = cost_and_descent(before, entries, method)
     found = kernels.descend(learner.model, quads, first, 3, rate, learner.scratch[0])
     assert found == pytest.approx(cost, rel=5e-3)
     assert np.allclose((parameters_of(learner) - before) / rate, descent, atol=0.02, rtol=0.01)
@@ -89,9 +88,11 @@ def test_adaptive_steps_follow_their_formulas(small_counts, run, optimizer, batc
             square[rows] += descent[rows] ** 2
             move = descent[rows]
         else:
-            mean[rows] = 0.9 * mean[rows] + 0.1 * descent[rows]
-            square[rows] = 0.999 * square[rows] + 0.001 * descent[rows] ** 2
+            gaps, fading = learner.adaptive[0].batch.gaps[rows, None], 0.9 / math.sqrt(0.999)
+            mean[rows] = 0.9**gaps * mean[rows] + 0.1 * descent[rows]
+            square[rows] = 0.999**gaps * square[rows] + 0.001 * descent[rows] ** 2
             move = mean[rows] * math.sqrt(1 - 0.999**step) / (1 - 0.9**step)
+            move *= (1 - fading**gaps) / (1 - fading)  # this step and the idle ones after it
         expected[rows] += rate * move / (np.sqrt(square[rows]) + 1e-8)
     state = learner.adaptive[0], learner.scratch[0]
     assert kernels.adapt(learner.model, quads, first, order, rate, *state) == pytest.approx(
@@ -123,7 +124,7 @@ def test_an_epoch_has_each_entry_once_and_no_round_shares_a_row(
 
 
 def test_the_loss_is_the_objective(small_counts):
-    method = firth.GloVe(dim=4, epochs=400, x_max=12, mix=0.25)
+    method = firth.GloVe(dim=4, epochs=400, x_max=12, mix=0.25, start="random")
     vectors = firth.train(small_counts, method)
     parts, (rows, columns) = vectors.parameters, small_counts.matrix.nonzero()
     fitted = (
@@ -139,9 +140,9 @@ def test_the_loss_is_the_objective(small_counts):
 
 METHODS = [
     ("GloVe", {}),
-    ("GloVe", {"tied": True}),
-    ("GloVe", {"optimizer": "adagrad"}),
-    ("GloVe", {"optimizer": "adam"}),
+    ("GloVe", {"start": "random", "tied": True}),
+    ("GloVe", {"start": "random", "optimizer": "adagrad"}),
+    ("GloVe", {"start": "random", "optimizer": "adam"}),
     ("PMI", {}),
     ("PMI", {"tied": True}),
     ("PMI", {"optimizer": "adam", "negatives": 1}),
@@ -164,8 +165,18 @@ def test_it_learns_the_same_bytes_with_any_threads_or_budget(topic_counts, tmp_p
     assert (vectors.parameters["word"] is vectors.parameters["context"]) == ("tied" in options)
 
 
+def test_huge_dense_counts_do_not_diverge():
+    """A large corpus gives its frequent pairs full weight and long vectors."""
+    logs = np.random.default_rng(0).normal(12, 3, (300, 300))
+    counts = firth.Cooccurrence.from_matrix(range(300), np.exp(logs))
+    losses = firth.train(counts, firth.GloVe(dim=200, start="random")).info["loss"]
+    assert losses[-1] < logs.var() / 2 / 2
+
+
 def test_the_seed_matters(small_counts):
-    first, second = (firth.train(small_counts, firth.GloVe(dim=4), seed=n) for n in (1, 2))
+    first, second = (
+        firth.train(small_counts, firth.GloVe(dim=4, start="random"), seed=n) for n in (1, 2)
+    )
     assert not np.allclose(first.matrix, second.matrix)
 
 
@@ -184,9 +195,19 @@ def test_the_pmi_fit_reaches_the_minimum_of_its_objective(small_counts, negative
 
 def test_the_setting_of_the_thesis(topic_lines):
     method = firth.GloVe(
-        window=16, weighting="dynamic", subsample_count=100, min_count=1, x_max=100, dim=128,
-        optimizer="adam", learning_rate=1e-3, schedule="constant", batch_size=64, epochs=30,
-    )  # fmt: skip
+        window=16,
+        weighting="dynamic",
+        subsample_count=100,
+        min_count=1,
+        x_max=100,
+        dim=128,
+        start="random",
+        optimizer="adam",
+        learning_rate=1e-3,
+        schedule="constant",
+        batch_size=64,
+        epochs=30,
+    )
     losses = firth.train(topic_lines[:200], method).info["loss"]
     assert losses[-1] < losses[0] / 4
 
@@ -201,4 +222,4 @@ def test_bad_options_are_refused(small_counts):
     with pytest.raises(firth.FirthError, match="x_max must be above 0"):
         firth.GloVe(x_max=0)
     with pytest.raises(firth.FirthError, match="diverged"):
-        firth.train(small_counts, firth.GloVe(dim=8, learning_rate=100))
+        firth.train(small_counts, firth.GloVe(dim=8, learning_rate=100, start="random"))

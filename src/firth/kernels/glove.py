@@ -27,10 +27,11 @@ from firth.kernels.simd import (
 )
 from firth.kernels.tiles import fetch_row
 
-CLIP = 2.0  # of a weighted error under SGD, which lets the rate be high from the start
+# Under SGD, rate * f * |w|^2 is the share of an error that the context's move alone removes.
+# Rates that suit rare pairs would overshoot on frequent ones, so that share is capped.
+MOST_SHARE = 0.4
 _WIDTH = QUAD * STREAMS
-_BIASES, _TARGETS = _WIDTH, 2 * _WIDTH  # in the scratch array, after the dot products
-SCRATCH = 3 * _WIDTH
+_BIASES, _TARGETS, _SQUARES, SCRATCH = (n * _WIDTH for n in (1, 2, 3, 4))  # after the products
 _AHEAD = 3  # steps between asking for a row and using it
 _U64 = np.uint64
 
@@ -63,7 +64,7 @@ def _column(quads: Quads, quad: int, lane: int, block: int) -> int:
 
 @helper
 def _predict(model: Model, quads: Quads, quad: int, block: int, scratch: Array, at: int) -> None:
-    """Put a quad's dot products, summed biases and targets in the scratch array."""
+    """Put a quad's dot products, summed biases, targets and |w|^2 in the scratch array."""
     weights, stride, row = model.weights, model.stride, get(quads.rows, quad)
     own = get(model.biases, row * model.bias_stride)
     for lane in range(QUAD):
@@ -72,23 +73,25 @@ def _predict(model: Model, quads: Quads, quad: int, block: int, scratch: Array, 
     store(scratch, _TARGETS + at, load(quads.targets, QUAD * quad, QUAD))
     c0, c1 = _column(quads, quad, 0, block) * stride, _column(quads, quad, 1, block) * stride
     c2, c3 = _column(quads, quad, 2, block) * stride, _column(quads, quad, 3, block) * stride
-    d0 = d1 = d2 = d3 = splat(0, LANES)
+    d0 = d1 = d2 = d3 = square = splat(0, LANES)
     for k in range(0, stride, LANES):
         word = load(weights, row * stride + k, LANES)
+        square = fma(word, word, square)
         d0 = fma(word, load(weights, c0 + k, LANES), d0)
         d1 = fma(word, load(weights, c1 + k, LANES), d1)
         d2 = fma(word, load(weights, c2 + k, LANES), d2)
         d3 = fma(word, load(weights, c3 + k, LANES), d3)
     store(scratch, at, sums((d0, d1, d2, d3)))
+    store(scratch, _SQUARES + at, splat(total(square), QUAD))
 
 
 @helper
 def _errors(model: Model, scratch: Array, width: int) -> tuple[Vector, Vector]:
-    """Target minus prediction, plain and weighted."""
+    """Target minus prediction, and the weight of each."""
     targets = load(scratch, _TARGETS, width)
     errors = targets - load(scratch, 0, width) - load(scratch, _BIASES, width)
     weights = where_less(targets, model.cap, exp((targets - model.cap) * model.alpha), 1)
-    return errors, where_less(ABSENT, targets, weights * errors, 0)
+    return errors, where_less(ABSENT, targets, weights, 0)
 
 
 @helper
@@ -137,10 +140,10 @@ def descend(
             coming = get(quads.rows, min(quad + _AHEAD, len(quads.rows) - 1))
             fetch_row(model.weights, coming * model.stride, model.stride)
             _predict(model, quads, quad, block, scratch, QUAD * stream)
-        errors, weighted = _errors(model, scratch, _WIDTH)
-        cost += total(errors * weighted)
-        clipped = where_less(weighted, -CLIP, -CLIP, where_less(CLIP, weighted, CLIP, weighted))
-        store(scratch, 0, clipped * rate)
+        errors, weights = _errors(model, scratch, _WIDTH)
+        cost += total(errors * errors * weights)
+        sizes, most = weights * rate, MOST_SHARE / load(scratch, _SQUARES, _WIDTH)
+        store(scratch, 0, errors * where_less(most, sizes, most, sizes))
         for stream in range(STREAMS):
             _update(model, quads, stream * steps + step, block, scratch, QUAD * stream)
         step = step + 1 if step + 1 < steps else 0
@@ -185,8 +188,8 @@ def adapt(
                 break
             if lane == 0 or gathered == 0:
                 _predict(model, quads, quad, block, scratch, 0)
-                errors, weighted = _errors(model, scratch, QUAD)
-                store(scratch, 0, weighted)
+                errors, weights = _errors(model, scratch, QUAD)
+                store(scratch, 0, errors * weights)
                 store(scratch, QUAD, errors)
             row, column = quads.rows[quad], _column(quads, quad, lane, block)
             _gather(model, adaptive, row, column, scratch[lane])

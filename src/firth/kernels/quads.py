@@ -67,8 +67,12 @@ def fill_quads(
     logarithm: bool,
     cursors: Array,
     quads: Quads,
-) -> None:
-    """Write those quads. `cursors` are the next free entries of the group's tiles."""
+) -> float:
+    """Write those quads, and return the sum of their squared targets.
+
+    `cursors` are the next free entries of the group's tiles.
+    """
+    squares = 0.0
     for row in range(first, stop, dealing.groups):
         slot = dealing.blocks[row] * dealing.block_size + dealing.places[row]
         for at in range(starts[row], starts[row + 1]):
@@ -78,11 +82,13 @@ def fill_quads(
             cursors[block] += 1
             quads.rows[entry // _U64(QUAD)] = slot
             quads.columns[entry] = get(dealing.places, column)
-            quads.targets[entry] = math.log(value) if logarithm else value
+            quads.targets[entry] = target = math.log(value) if logarithm else value
+            squares += target * target
         for block in range(len(cursors)):
             while cursors[block] % QUAD:
                 quads.targets[cursors[block]] = ABSENT
                 cursors[block] += 1
+    return squares
 
 
 @helper

@@ -8,7 +8,7 @@ from firth.corpus.cooccurrence import Cooccurrence
 from firth.corpus.cooccurrence.association import Association
 from firth.corpus.cooccurrence.rows import Rows
 from firth.errors import FirthError
-from firth.methods.base import Job, Learner, Method, Run, require_memory
+from firth.methods.base import Job, Learner, Method, Run
 from firth.options import inherited, option
 from firth.vectors import Vectors
 
@@ -71,6 +71,11 @@ class CountMethod(Method):
         rows = counter.count(corpus.ids, keep, seed, run.progress.update)
         return Cooccurrence(corpus.words, rows, corpus.counts, corpus.tokenizer, self.counting)
 
+    def weighed(self, counts: Cooccurrence, measure: Association, run: Run) -> Rows:
+        run.progress.stage("Weighing")
+        fits = 8 * counts.nnz <= self.memory * 2**20  # a column and a float32
+        return measure.weigh(counts.rows, None if fits else run.work_folder)
+
     def vectors_of(self, counts: Cooccurrence, matrix: Any, **parameters: Any) -> Vectors:
         return Vectors(
             counts.words,
@@ -84,15 +89,12 @@ class CountMethod(Method):
 
 @dataclass(frozen=True, kw_only=True)
 class AssociationMethod(Association, CountMethod):
-    """A method that works on a measure of association, held in memory, in place of the counts."""
+    """A method that works on a measure of association in place of the counts."""
 
     def associations(self, counts: Cooccurrence, run: Run) -> Rows:
-        what = f"the {self.measure} matrix of {counts.nnz:,} pairs"
-        require_memory(8 * counts.nnz, what, "raise --min-count or lower --window")
-        run.progress.stage("Weighing")
-        matrix = self.weigh(counts.rows)
+        matrix = self.weighed(counts, self, run)
         if not len(matrix.values):
-            raise FirthError(f"{what} is empty; lower --shift or use more text")
+            raise FirthError(f"the {self.measure} matrix is empty; lower --shift or use more text")
         return matrix
 
 

@@ -24,14 +24,13 @@ from firth.vectors import Vectors
 if TYPE_CHECKING:
     from firth.methods.glove import Factorization
 
-_DIVERGED = 1e3  # a mean cost that no start from small weights comes near
-
 
 class Factorizer:
     """Fits w . c to `targets`, or w . c + b + b' to their logarithms under GloVe's `weighting`.
 
     `weighting` is (alpha, x_max). `zeros` is, for each word, how many times it is drawn as a
-    context with the target zero for each entry of the matrix.
+    context with the target zero for each entry of the matrix. `start` is added to the small random
+    numbers that both matrices begin with.
     """
 
     unit = "pairs"
@@ -45,6 +44,7 @@ class Factorizer:
         *,
         weighting: tuple[float, float] | None = None,
         zeros: Array | None = None,
+        start: Array | None = None,
     ) -> None:
         self.method, self.counts, self.run, self.epochs = method, counts, run, method.epochs
         stride, moments = padded(method.dim), MOMENTS[method.optimizer]
@@ -72,23 +72,43 @@ class Factorizer:
         )
         self.rows = self.model.weights.reshape(slots, stride)[:, : method.dim]
         for side, first in enumerate(sorted({0, self.contexts})):
-            start = run.generator(side).random((targets.size, method.dim), np.float32)
-            start -= 0.5
-            start /= method.dim
-            self.rows[first + tiling.slots] = start
+            rows = run.generator(side).random((targets.size, method.dim), np.float32)
+            rows -= 0.5
+            rows /= method.dim
+            rows += 0 if start is None else start
+            self.rows[first + tiling.slots] = rows
         self.scratch = [aligned_zeros(kernels.SCRATCH) for _ in range(run.threads)]
-        self.adaptive = self._adaptive(slots, moments) if moments else None
+        self.adaptive = self._adaptive(moments, self._gaps(targets, zeros)) if moments else None
         self.noise = None if zeros is None else self._noise_by_block(zeros)
 
-    def _adaptive(self, slots: int, moments: int) -> list[kernels.Adaptive]:
+    def _gaps(self, targets: Rows, zeros: Array | None) -> Array:
+        """For each row of the model, the mean number of batches from one use to the next."""
+        as_word, as_context = np.diff(targets.starts) / QUAD, np.zeros(targets.size)
+        for _, span in targets.slabs():
+            as_context += np.bincount(targets.columns[span], minlength=targets.size)
+        if zeros is not None:
+            as_word *= 1 + zeros.sum()
+            as_context += zeros * self.work_per_epoch
+        uses = np.zeros(len(self.rows))
+        uses[self.tiling.slots] = as_word
+        uses[self.contexts + self.tiling.slots] += as_context
+        in_batch = uses * (self.method.batch_size / as_context.sum())
+        return np.asarray(-1 / np.expm1(-in_batch.clip(1e-9)), np.float32)
+
+    def _adaptive(self, moments: int, gaps: Array) -> list[kernels.Adaptive]:
         """For each thread: a batch of its own, and the moments that all share."""
-        strides, size = (self.model.stride, LINE), self.method.batch_size
+        strides, size, slots = (self.model.stride, LINE), self.method.batch_size, len(gaps)
         room = min(2 * size, slots)
         of_rows, of_biases = (aligned_zeros(moments * slots * stride) for stride in strides)
 
         def batch(stride: int) -> Batch:
-            lists = (aligned_zeros(length, np.int64) for length in (slots, room, 2))
-            return Batch(aligned_zeros(room * stride), *lists)
+            return Batch(
+                descent=aligned_zeros(room * stride),
+                slots=aligned_zeros(slots, np.int32),
+                rows=aligned_zeros(room, np.int32),
+                gaps=gaps,
+                counters=aligned_zeros(2, np.int64),
+            )
 
         optimizer = OPTIMIZERS[self.method.optimizer]
         return [
@@ -149,7 +169,8 @@ class Factorizer:
         return Quads(out.rows[:size], out.columns[: QUAD * size], out.targets[: QUAD * size])
 
     def diverged(self, loss: float) -> bool:
-        return loss > _DIVERGED
+        """Far worse than predicting zero everywhere, with a margin for a start that is not zero."""
+        return loss > 2 * self.tiling.mean_square + 5
 
     def vectors(self) -> Vectors:
         slots, biases = self.tiling.slots, self.model.biases[:: self.model.bias_stride]

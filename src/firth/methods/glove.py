@@ -1,11 +1,19 @@
 """GloVe (Pennington, Socher and Manning, 2014)."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
+import numpy as np
+
+from firth.corpus.cooccurrence import Cooccurrence
+from firth.corpus.cooccurrence.association import Association
 from firth.methods.base import IterativeMethod, Learner, Run
 from firth.methods.counting import CountMethod, require_rank
 from firth.options import inherited, option
+from firth.vectors.matrices import Floats, unit
+
+_START_LENGTH = 1.5
+_GENTLE = 0.15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,7 +21,8 @@ class Factorization(IterativeMethod, CountMethod):
     """A method that fits dot products to the entries of a matrix by least squares."""
 
     window: int = inherited(CountMethod, "window", CountMethod.window)
-    subsample: float = inherited(CountMethod, "subsample", CountMethod.subsample)
+    subsample: float = inherited(CountMethod, "subsample", 1e-4)
+    epochs: int = inherited(IterativeMethod, "epochs", 10)
     mix: float = inherited(IterativeMethod, "mix", 0.5)
     tied: bool = option(False, "Use one matrix for words and contexts.")
 
@@ -26,19 +35,40 @@ class GloVe(Factorization):
 
         sum of  min(1, (x / x_max)^alpha) * (w . c + b + b' - ln x)^2.
 
-    The loss is half the mean of those terms, as Stanford's program reports it.
+    The loss is half the mean of those terms, as Stanford's program reports it. The paper's own
+    method is start="random" with subsample=0.
     """
 
     name: ClassVar[str] = "glove"
-    default_rates: ClassVar[dict[str, float]] = {"sgd": 0.1, "adagrad": 0.05, "adam": 2e-3}
+    default_rates: ClassVar[dict[str, float]] = {"sgd": 0.1, "adagrad": 0.05, "adam": 1e-3}
 
-    epochs: int = inherited(IterativeMethod, "epochs", 15)
     x_max: float = option(10.0, "The count from which a pair has full weight.", above=0)
     alpha: float = option(0.75, "The power that weighs pairs below x_max.", at_least=0)
+    start: Literal["svd", "random"] = option(
+        "svd", "Begin from a rough SVD of positive PMI, or from random numbers as in the paper."
+    )
+
+    @property
+    def first_rate(self) -> float:
+        """By default a good start gets gentler steps, which keep more of it."""
+        gentle = self.start == "svd" and self.learning_rate is None
+        return super().first_rate * (_GENTLE if gentle else 1)
 
     def prepare(self, source: Any, run: Run) -> Learner:
         from firth.methods.factorizer import Factorizer
 
         counts = self.count(source, run)
         require_rank(self.dim, counts)
-        return Factorizer(self, counts, counts.rows, run, weighting=(self.alpha, self.x_max))
+        start = self._rough_svd(counts, run) if self.start == "svd" else None
+        weighting = self.alpha, self.x_max
+        return Factorizer(self, counts, counts.rows, run, weighting=weighting, start=start)
+
+    def _rough_svd(self, counts: Cooccurrence, run: Run) -> Floats | None:
+        """The objective never sees the pairs that do not occur, and this start does."""
+        from firth.methods.lanczos import truncated_svd
+
+        matrix = self.weighed(counts, Association(), run)
+        if not len(matrix.values):
+            return None
+        left, singular, _ = truncated_svd(matrix, self.dim, run, tolerance=0.5)
+        return np.asarray(unit(left * singular**0.25) * _START_LENGTH, np.float32)

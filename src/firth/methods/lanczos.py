@@ -16,29 +16,33 @@ from firth.kernels.memory import aligned_zeros
 from firth.kernels.sparse import BLOCK, multiply
 from firth.methods.base import Run, require_memory
 
-TOLERANCE = 1e-2  # of each residual |A'A v - s^2 v|, relative to s^2
 _NOISE = 1e-6  # what single precision cannot tell from zero, relative to the largest value
 _MOST_STEPS = 2000
 
 
-def truncated_svd(matrix: Rows, rank: int, run: Run) -> tuple[Array, Array, Array]:
-    """U, the falling singular values, and V, all float32."""
+def truncated_svd(
+    matrix: Rows, rank: int, run: Run, tolerance: float = 1e-2
+) -> tuple[Array, Array, Array]:
+    """U, the falling singular values, and V, all float32, the same with any number of threads.
+
+    `tolerance` bounds each residual |A'A v - s^2 v|, relative to s^2.
+    """
     size, capacity = matrix.size, BLOCK * (3 * -(-rank // BLOCK) + 4)
     require_memory(
-        4 * size * (capacity + 4 * rank),
+        4 * size * (capacity + 4 * rank + 16 * BLOCK),
         f"an SVD of {size:,} words in {rank:,} dimensions",
         "lower --dim or raise --min-count",
     )
     run.progress.stage("Factorising")
     if size <= 2 * capacity:
-        with threadpool_limits(run.threads):
+        with threadpool_limits(1):
             left, singular, right = np.linalg.svd(matrix.to_scipy().toarray().astype(np.float64))
         left, singular, right = left[:, :rank], singular[:rank], right[:rank].T
     else:
         # Idle BLAS threads spin, which would slow the sparse products; ours do both jobs.
         with ThreadPoolExecutor(run.threads) as pool, threadpool_limits(1):
             lanczos = _Lanczos(matrix, capacity, pool, run)
-            right = lanczos.right_vectors(rank)
+            right = lanczos.right_vectors(rank, tolerance)
             left = lanczos.times_matrix(right)
         singular = np.sqrt(np.einsum("ij,ij->j", left, left, dtype=np.float64))
         left /= np.maximum(singular, 1e-30).astype(np.float32)
@@ -54,13 +58,16 @@ class _Lanczos:
         self.matrix, self.pool, self.random = matrix, pool, run.generator(0)
         size = matrix.size
         self.basis = aligned_zeros(size * capacity).reshape(size, capacity)
-        self.shares = split_by_cost(matrix.starts, -(-len(matrix.values) // run.threads))
+        # Each share has an output of its own, which pays only where rows are long.
+        entries = len(matrix.values)
+        shares = 2 ** int(np.log2(np.clip(entries / size / 64, 2, 16)))
+        self.shares = split_by_cost(matrix.starts, -(-entries // shares))
         self.stripes = [slice(at, at + 4096) for at in range(0, size, 4096)]
         self.block, *self.outputs = (
             aligned_zeros(size * BLOCK).reshape(size, BLOCK) for _ in range(1 + len(self.shares))
         )
 
-    def right_vectors(self, rank: int) -> Array:
+    def right_vectors(self, rank: int, tolerance: float) -> Array:
         capacity, used = self.basis.shape[1], 0
         projected = np.zeros((capacity, capacity))  # basis' A'A basis, in its upper triangle
         self.block[:] = self.random.standard_normal(self.block.shape, np.float32)
@@ -69,7 +76,6 @@ class _Lanczos:
             self.basis[:, used : used + BLOCK] = self.block
             used += BLOCK
             self._multiply(gram=True)
-            np.sum(self.outputs, axis=0, out=self.block)
             overlap = self._project_out(used)
             projected[:used, used - BLOCK : used] = overlap
             remainder = self._orthonormalize(used, np.abs(overlap).max())
@@ -78,7 +84,7 @@ class _Lanczos:
             squares, mixes = np.linalg.eigh(projected[:used, :used], "U")
             squares, mixes = squares[::-1], mixes[:, ::-1]
             residuals = np.linalg.norm(remainder @ mixes[-BLOCK:, :rank], axis=0)
-            if (residuals <= TOLERANCE * np.abs(squares[:rank]) + _NOISE**2 * squares[0]).all():
+            if (residuals <= tolerance * np.abs(squares[:rank]) + _NOISE**2 * squares[0]).all():
                 self._rotate(mixes[:, :rank])
                 return self.basis[:, :rank]
             if used == capacity:
@@ -93,17 +99,24 @@ class _Lanczos:
             part = right[:, at : at + BLOCK]
             self.block[:, : part.shape[1]] = part
             self._multiply(gram=False)
-            product[:, at : at + BLOCK] = self.outputs[0][:, : part.shape[1]]
+            product[:, at : at + BLOCK] = self.block[:, : part.shape[1]]
         return product
 
     def _multiply(self, *, gram: bool) -> None:
+        """Replace the block X by A X or, with `gram`, by A'A X."""
+
         def share(rows: range, own: Array) -> None:
             if gram:
                 own[:] = 0
             out = own if gram else self.outputs[0]
-            multiply(*self.matrix, rows.start, rows.stop, self.block.ravel(), out.ravel(), gram)
+            for part, _ in self.matrix.slabs(part=rows):
+                multiply(*self.matrix, part.start, part.stop, self.block.ravel(), out.ravel(), gram)
+
+        def collect(rows: slice) -> None:
+            self.block[rows] = sum(out[rows] for out in self.outputs[: None if gram else 1])
 
         list(self.pool.map(share, self.shares, self.outputs))
+        list(self.pool.map(collect, self.stripes))
 
     def _overlap(self, vectors: Array) -> Array:
         """vectors' block, summed in double precision."""

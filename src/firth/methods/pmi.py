@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from firth.methods.base import IterativeMethod, Learner, Run
+from firth.methods.base import Learner, Run
 from firth.methods.counting import AssociationMethod, require_rank
 from firth.methods.glove import Factorization
 from firth.options import inherited, option
@@ -22,11 +22,9 @@ class PMI(Factorization, AssociationMethod):
     """
 
     name: ClassVar[str] = "pmi"
-    default_rates: ClassVar[dict[str, float]] = {"sgd": 0.025, "adagrad": 0.05, "adam": 2e-3}
+    default_rates: ClassVar[dict[str, float]] = {"sgd": 0.025, "adagrad": 0.05, "adam": 1e-3}
 
     window: int = inherited(Factorization, "window", 5)
-    subsample: float = inherited(Factorization, "subsample", 1e-4)
-    epochs: int = inherited(IterativeMethod, "epochs", 10)
     negatives: int = option(5, "Sampled zeros for each entry.", at_least=0, at_most=1000)
     noise_power: float = option(
         0.75, "Sample contexts by their count to this power.", at_least=0, at_most=10

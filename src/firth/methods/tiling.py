@@ -6,9 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from firth.corpus.cooccurrence.rows import SLAB, Rows, zeros_on_disk
+from firth.corpus.cooccurrence.rows import SLAB, Rows, work_array
 from firth.kernels import quads as kernels
-from firth.kernels.memory import aligned_zeros
 from firth.kernels.quads import QUAD, STREAMS, Quads
 from firth.methods.base import Run
 from firth.pages import release
@@ -61,26 +60,24 @@ class Tiling:
 
         def fill(group: int, first: int, stop: int) -> None:
             own = cursors[group].copy()  # neighbouring rows would share a cache line
-            kernels.fill_quads(*matrix, first, stop, self.dealing, logarithm, own, self.quads)
+            squares[group] += kernels.fill_quads(
+                *matrix, first, stop, self.dealing, logarithm, own, self.quads
+            )
             cursors[group] = own
 
         sizes, self.entries = np.zeros((2, self.groups, self.blocks), np.int64)
+        squares = np.zeros(self.groups)
         list(each_group(count, 0))
         self.starts = np.r_[0, (sizes + -sizes % STREAMS).cumsum()]
         total = int(self.starts[-1])
         self.on_disk = total * _QUAD_BYTES > memory * 2**20
-        self.quads = Quads(
-            *(
-                zeros_on_disk(total * length, kind, run.work_folder)
-                if self.on_disk
-                else aligned_zeros(total * length, kind)
-                for kind, length in _TYPES
-            )
-        )
+        folder = run.work_folder if self.on_disk else None
+        self.quads = Quads(*(work_array(total * length, kind, folder) for kind, length in _TYPES))
         cursors = (self.starts[:-1] * QUAD).reshape(sizes.shape)
         for _ in each_group(fill, len(matrix.values)):
             self.release(self.quads)
         kernels.close_tiles(self.quads, cursors.ravel(), self.starts[1:])
+        self.mean_square = float(squares.sum()) / len(matrix.values)  # of the targets
         self.release(self.quads)
 
     def tile(self, group: int, block: int) -> Quads:

@@ -11,14 +11,14 @@ from firth.cli.flags import (
     Sources,
     TokenizerFlags,
     chosen,
-    corpus_from_flags,
+    corpus_or_counts,
     flags_of,
 )
 from firth.cli.output import JsonFlag, OverwriteFlag, print_json
 from firth.corpus.cooccurrence import KIND, Cooccurrence
 from firth.corpus.cooccurrence.stanford import RECORDS, VOCABULARY
 from firth.errors import FirthError
-from firth.folder import MANIFEST, check_destination, nearest_folder
+from firth.folder import check_destination, nearest_folder
 from firth.methods.counting import CountMethod
 from firth.outfile import check_new_file
 from firth.training.counting import count
@@ -52,23 +52,19 @@ def command(
 
     CORPUS may also be counts, saved or Stanford's, which are then converted.
     """
-    method, first, folder = chosen(CountMethod, options), Path(sources[0]), nearest_folder(output)
+    method, folder = chosen(CountMethod, options), nearest_folder(output)
     stanford_files = output / VOCABULARY, output / RECORDS
     if format == "firth":
         check_destination(output, KIND, overwrite=overwrite)
     else:
         for path in stanford_files:
             check_new_file(path, overwrite=overwrite)
-    source: object
-    if stanford_vocab or (first / MANIFEST).is_file():
-        if len(sources) > 1 or tokenizer or reading:
-            raise FirthError(f"{first} is already counted; give it alone, with no corpus options")
-        if stanford_vocab:
-            source = Cooccurrence.from_stanford(stanford_vocab, first, work_folder=folder)
-        else:
-            source = Cooccurrence.load(first)
+    if not stanford_vocab:
+        source = corpus_or_counts(sources, tokenizer, reading)
+    elif len(sources) > 1 or tokenizer or reading:
+        raise FirthError("with --stanford-vocab give one file of counts, and no corpus options")
     else:
-        source = corpus_from_flags(sources, tokenizer, reading)
+        source = Cooccurrence.from_stanford(stanford_vocab, sources[0], work_folder=folder)
     settings = vars(chosen(RunOptions, run))
     counts = count(source, method, **settings, progress=not quiet, work_folder=folder)
     if format == "firth":

@@ -1,13 +1,15 @@
 """From counts to a measure of association."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from firth.corpus.cooccurrence.rows import Rows, read_only
+from firth.corpus.cooccurrence.rows import Rows, work_array
 from firth.errors import FirthError
 from firth.options import Options, option
+from firth.pages import release
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,14 +36,11 @@ class Association(Options):
         if self.measure == "counts" and (self.shift != 1 or self.smoothing not in (1, default)):
             raise FirthError("smoothing and shift belong to PMI; choose the measure ppmi or pmi")
 
-    def weigh(self, counts: Rows) -> Rows:
-        """The matrix of this measure, as float32 in memory, without its zeros."""
+    def weigh(self, counts: Rows, folder: Path | None = None) -> Rows:
+        """The matrix of this measure, as float32 without its zeros; on disk if given a folder."""
         from firth.kernels import sparse
-        from firth.kernels.memory import aligned_zeros
 
-        of_words, of_contexts = np.zeros(counts.size), np.zeros(counts.size)
-        for rows, _ in counts.slabs():
-            sparse.add_margins(*counts, rows.start, rows.stop, of_words, of_contexts)
+        of_words, of_contexts = counts.margins()
         smoothed = np.where(of_contexts > 0, of_contexts**self.smoothing, 0)
         with np.errstate(divide="ignore", invalid="ignore"):  # only for words without an entry
             scales = smoothed.sum() / self.shift / of_words, 1 / smoothed
@@ -49,12 +48,15 @@ class Association(Options):
             scales = np.ones(counts.size), np.ones(counts.size)
         floor = {"ppmi": 1.0, "pmi": 0.0, "counts": -1.0}[self.measure]
         starts, room = np.zeros(counts.size + 1, np.int64), len(counts.values) + 1
-        out = Rows(starts, aligned_zeros(room, np.int32), aligned_zeros(room))
+        columns, values = (work_array(room, kind, folder) for kind in (np.int32, np.float32))
         for rows, _ in counts.slabs():
+            out = starts, columns, values
             sparse.scale_entries(
                 counts, rows.start, rows.stop, scales, floor, self.zero_diagonal, out
             )
-        columns, values = out.columns[: starts[-1]], out.values[: starts[-1]]
-        if self.measure != "counts":
-            np.log(values, out=values)
-        return Rows(read_only(starts), read_only(columns), read_only(values))
+            written = slice(starts[rows.start], starts[rows.stop])
+            if self.measure != "counts":
+                np.log(values[written], out=values[written])
+            release(columns[written])
+            release(values[written])
+        return Rows(starts, columns[: starts[-1]], values[: starts[-1]]).frozen()

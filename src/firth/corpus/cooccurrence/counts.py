@@ -118,7 +118,7 @@ class Cooccurrence:
         """`counts` or, where they are unknown, the sums of the rows."""
         if self.counts is not None:
             return self.counts
-        return np.asarray(np.ceil(self.matrix.sum(axis=1)), np.int64)
+        return np.asarray(np.ceil(self.rows.margins()[0]), np.int64)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Save as a folder. `overwrite` replaces saved counts, and never anything else."""
@@ -138,7 +138,7 @@ class Cooccurrence:
                 json.loads(saved.file("words").read_bytes()),
                 Rows(*map(saved.array, Rows._fields)),
                 saved.array("counts") if "counts" in saved else None,
-                tokenizer and Tokenizer(**tokenizer),
+                tokenizer and Tokenizer.restored(tokenizer),
                 dict(saved.manifest["settings"]),
             )._checked()
 

@@ -26,9 +26,16 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Any) -> "Rows":
-        """The arrays of a SciPy CSR matrix, read-only as mapped ones are: kernels compile once."""
+        """The arrays of a SciPy CSR matrix."""
         starts, columns = matrix.indptr.astype(np.int64), np.asarray(matrix.indices, np.int32)
-        return cls(*map(read_only, (starts, columns, matrix.data)))
+        return cls(starts, columns, matrix.data).frozen()
+
+    def frozen(self) -> "Rows":
+        """Read-only views, as mapped arrays are, so that a kernel compiles once for both."""
+        views = Rows(self.starts.view(), self.columns.view(), self.values.view())
+        for view in views:
+            view.flags.writeable = False
+        return views
 
     @property
     def size(self) -> int:
@@ -41,13 +48,27 @@ class Rows(NamedTuple):
         starts = self.starts.astype(np.int32 if len(self.columns) < 2**31 else np.int64)
         return csr_array((self.values, self.columns, starts), shape=(self.size, self.size))
 
-    def slabs(self, entries: int = SLAB) -> Iterator[tuple[range, slice]]:
+    def slabs(
+        self, entries: int = SLAB, part: range | None = None
+    ) -> Iterator[tuple[range, slice]]:
         """Consecutive rows and the span of their entries, which is released after its turn."""
-        for rows in split_by_cost(self.starts, entries):
+        part = range(self.size) if part is None else part
+        before = self.starts[part.start : part.stop + 1] - self.starts[part.start]
+        for cut in split_by_cost(before, entries):
+            rows = part[cut.start : cut.stop]
             span = slice(int(self.starts[rows.start]), int(self.starts[rows.stop]))
             yield rows, span
             release(self.columns[span])
             release(self.values[span])
+
+    def margins(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The sums of the rows and of the columns."""
+        from firth.kernels.sparse import add_margins
+
+        of_rows, of_columns = np.zeros(self.size), np.zeros(self.size)
+        for rows, _ in self.slabs():
+            add_margins(*self, rows.start, rows.stop, of_rows, of_columns)
+        return of_rows, of_columns
 
     def row_of_entries(self, rows: range) -> NDArray[np.int32]:
         lengths = np.diff(self.starts[rows.start : rows.stop + 1])
@@ -60,12 +81,6 @@ def split_by_cost(before: NDArray[Any], cost: int) -> list[range]:
     return [range(*ends) for ends in pairwise(sorted({0, *cuts.tolist(), len(before) - 1}))]
 
 
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    view = array.view()
-    view.flags.writeable = False
-    return view
-
-
 def mapped(file: IO[bytes], dtype: DTypeLike) -> NDArray[Any]:
     """All that was written to a file, as a read-only array that outlives the file's handle."""
     file.flush()
@@ -73,8 +88,12 @@ def mapped(file: IO[bytes], dtype: DTypeLike) -> NDArray[Any]:
     return np.frombuffer(memory, dtype)
 
 
-def zeros_on_disk(size: int, dtype: DTypeLike, folder: Path) -> NDArray[Any]:
-    """A writable array in a nameless file."""
+def work_array(size: int, dtype: DTypeLike, folder: Path | None) -> NDArray[Any]:
+    """Zeros in a nameless file in that folder or, given none, in memory."""
+    from firth.kernels.memory import aligned_zeros
+
+    if folder is None:
+        return aligned_zeros(size, dtype)
     length = max(1, size * np.dtype(dtype).itemsize)
     with file_errors("write work files in", folder), TemporaryFile(dir=folder) as file:
         file.truncate(length)

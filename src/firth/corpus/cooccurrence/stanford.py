@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.corpus.cooccurrence.rows import Rows, read_only, zeros_on_disk
+from firth.corpus.cooccurrence.rows import Rows, work_array
 from firth.corpus.tokenizer import Key
 from firth.corpus.workfiles import usable_work_folder
 from firth.errors import FirthError, file_errors
@@ -54,7 +54,7 @@ def read_records(path: PathLike, size: int, work_folder: PathLike | None) -> Row
     with file_errors("read", path):
         starts = np.r_[0, _row_lengths(Path(path), size).cumsum()]
         folder = usable_work_folder(work_folder)
-        columns, values = (zeros_on_disk(starts[-1], kind, folder) for kind in ("i4", "f8"))
+        columns, values = (work_array(starts[-1], kind, folder) for kind in ("i4", "f8"))
         cursors = starts.copy()
         for words, contexts, counts in _chunks(Path(path), size):
             places = np.empty(len(words), np.int64)
@@ -64,9 +64,9 @@ def read_records(path: PathLike, size: int, work_folder: PathLike | None) -> Row
             release(values)
     matrix = Rows(starts, columns, values).to_scipy()
     matrix.sum_duplicates()  # in place; it also sorts the rows of a shuffled file
-    starts = matrix.indptr.astype(np.int64)
-    columns = np.asarray(matrix.indices, np.int32)
-    return Rows(*map(read_only, (starts, columns, matrix.data)))
+    release(columns)
+    release(values)
+    return Rows.of(matrix)
 
 
 def _chunks(path: Path, size: int) -> Iterator[tuple[NDArray[Any], NDArray[Any], NDArray[Any]]]:
