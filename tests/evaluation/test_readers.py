@@ -68,6 +68,7 @@ def test_any_written_table_reads_back(tmp_path_factory, table, separator, header
         ("Our tests\na,b,c,d\nman,woman,king,queen\ngo,went,see,saw", None),
         ("Word 1;Word 2;Word 3;Word 4\nman;woman;king;queen\ngo;went;see;saw", None),
         ("category\ta\tb\tc\td\nx\tman\twoman\tking\tqueen\ny\tgo\twent\tsee\tsaw", ["x", "y"]),
+        ("b,a,note,d,c\nwoman,man,x,queen,king\nwent,go,y,saw,see", None),
         (",a,b,c,d\n0,man,woman,king,queen\n1,go,went,see,saw", None),
     ],
 )
@@ -88,6 +89,10 @@ def test_questions_as_people_save_them(write, text, categories):
         ("cat,dog,n/a\nsun,moon,3\nup,down,1", "line 1"),
         ("cat,dog,7,5\nsun,moon,3,1\nup,down,1,0", "decimal comma"),
         ("a b c e\nman woman king\ngo went see saw\nup down in out", "line 2"),
+        ("w1,w2,score\ncat,dog,high\nsun,moon,3\nup,down,1", "line 2"),
+        ("cat,dog,about 7\nsun,moon,3\nup,down,1", "line 1"),
+        ('"big\ncat",dog,7\nsun,moon,3\nup,down,1', "line 2"),
+        (": sex\nman woman king\ngo went see saw\nup down in out", "line 2"),
         ("cat\0dog", "not utf-8 text"),
     ],
 )
@@ -140,7 +145,7 @@ def test_tagged_sentences(write, text):
 )
 def test_labelled_texts(write, text):
     path = write(text)
-    assert read_texts(path, path).test == [("fine, really", "GOOD"), ("dull", "BAD")]
+    assert read_texts(path, path).test == [("fine, really", "good"), ("dull", "bad")]
 
 
 def test_a_fifth_is_held_out_without_a_test_file(write):

@@ -54,10 +54,11 @@ def test_one_at_a_time_shares_the_standard_run(run):
     assert runs == [(2, 3, ["window"]), (4, 3, ["window", "negatives"]), (4, 1, ["negatives"])]
 
 
-def test_count_methods_count_once_for_each_window(run, calls):
-    result = run(HEAD + 'method = "glove"\nseeds = [1, 2]\n[vary]\ndim = [4, 8]\nwindow = [2, 3]')
-    assert calls == ["encode"] + (["count"] + ["train"] * 4) * 2
-    assert len(result.runs) == 8
+@pytest.mark.parametrize(("subsample", "sharing"), [(0, 4), (0.001, 2)])
+def test_counts_are_shared_unless_the_window_or_the_sample_differs(run, calls, subsample, sharing):
+    options = f'method = "glove"\nseeds = [1, 2]\n[options]\nsubsample = {subsample}\n'
+    assert len(run(HEAD + options + "[vary]\ndim = [4, 8]\nwindow = [2, 3]").runs) == 8
+    assert calls == ["encode"] + (["count"] + ["train"] * sharing) * (8 // sharing)
 
 
 def test_an_interrupted_sweep_resumes(run, calls, monkeypatch):

@@ -5,7 +5,9 @@ import re
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
+from scipy import sparse
 
 import firth
 
@@ -99,6 +101,12 @@ def test_the_command_writes_one_file_in_which_words_are_data(model, cli, tmp_pat
     ]
     assert "not at hand: simlex" in page
     assert "--overwrite" in cli(*arguments)[2]
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+def test_a_tiny_model_of_items(tmp_path, kind):
+    firth.report(firth.Vectors([7, 8, 9], kind(np.eye(3))), tmp_path / "r.html")
+    assert '"words":["7","8","9"]' in (tmp_path / "r.html").read_text("utf-8")
 
 
 def test_the_demo_runs_twice_and_downloads_nothing(cli, tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """The named sets: what they are, where they lie, and how they are downloaded."""
 
+import logging
 import os
 import tomllib
 from collections.abc import Iterable, Sequence
@@ -65,6 +66,10 @@ class NamedSet:
                     f"cannot download {self.name} from {HOST + remote} ({cause}); "
                     f"try again later, or save it as {path} in the folder FIRTH_DATA"
                 ) from error
+        logging.getLogger("firth").warning(
+            f"Downloaded {self.title} ({self.authors}; licence {self.license}) "
+            f"into {download_folder()}"
+        )
 
     def read(self) -> DataSet:
         _, paths = self.locate()

@@ -20,10 +20,11 @@ from firth.evaluation.spellings import Spellings
 from firth.vectors import Vectors, matrices
 from firth.vectors.measures import word_and_context
 from firth.vectors.prediction import log_normalizers
-from firth.vectors.search import nearest, require_count
+from firth.vectors.search import require_count
 
 SAMPLE = 2000
 _NEIGHBORS = 1000
+_WORDS_AT_ONCE = 64
 _NORMALIZER_SAMPLE = 500
 Found = TypeVar("Found")
 
@@ -176,10 +177,14 @@ def frequency(vectors: Vectors, sample: int = SAMPLE) -> Frequency:
         steps = np.linspace(1, size, -(-sample // 2)), np.geomspace(1, size, sample // 2)
         rows = np.unique(np.concatenate(steps).round().astype(np.intp)) - 1
     neighbors, means = min(_NEIGHBORS, size // 10), np.empty(len(rows))
-    for block in matrices.blocks(len(rows), neighbors):
-        queries = matrices.unit(vectors.take(rows[block]))
-        hits = nearest(vectors, queries, neighbors, exclude=rows[block, None])
-        means[block] = counts[hits.rows].mean(axis=1)
+    for start in range(0, len(rows), _WORDS_AT_ONCE):
+        block = rows[start : start + _WORDS_AT_ONCE]
+        scores = matrices.products(vectors.take(block), vectors.matrix)
+        scores *= vectors.inverse_lengths
+        scores[np.arange(len(block)), block] = -np.inf
+        # A search would also put the thousand in order, at several times the cost.
+        for at, line in enumerate(scores, start):
+            means[at] = counts[np.argpartition(line, -neighbors)[-neighbors:]].mean()
     distinct, group = np.unique(counts[rows], return_inverse=True)
     means = np.bincount(group, means) / np.bincount(group)
     unit = "rank" if vectors.counts is None else "count"

@@ -118,7 +118,7 @@ def _texts(path: Path, encoding: str) -> list[tuple[str, str]]:
     examples = []
     for at, line in enumerate(map(str.strip, lines), 1):
         if match := _LABELLED_LINE.fullmatch(line):
-            examples.append((match[3], match[1] or match[2]))
+            examples.append((match[3], (match[1] or match[2]).lower()))
         elif line:
             expected = 'a header with "text" and "label", or one __label__ before each text'
             raise bad_row(path, Row(at, [line]), expected)
@@ -143,7 +143,7 @@ def _table(
                 expected = f"a label, and a text in double quotes if it holds {separator!r}"
                 raise bad_row(path, Row(start + reader.line_num, cells), expected)
             if label:
-                examples.append((text, label))
+                examples.append((text, label.lower()))
     except csv.Error as error:
         raise FirthError(
             f"{path}, line {start + reader.line_num:,}: {error}; check the quotes and its length"

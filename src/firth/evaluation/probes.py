@@ -70,7 +70,7 @@ def _token_features(
     tokens: list[list[Any]] = [words for words, _ in sentences]
     if spellings:
         keys = {word: spellings.key(word) for word in {word for line in tokens for word in line}}
-        tokens = [[keys[word] for word in line] for line in tokens]
+        tokens = [[word if keys[word] is None else keys[word] for word in line] for line in tokens]
     return np.concatenate([np.hstack(list(layers)) for layers in model.embed_tokens(tokens)])
 
 

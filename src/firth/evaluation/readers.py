@@ -16,6 +16,7 @@ from firth.evaluation.rows import (
     files_in,
     number,
     read_lines,
+    sample_of,
     split_rows,
 )
 from firth.evaluation.sets import Analogies, Pairs, Term
@@ -27,7 +28,8 @@ _WORD_HEADING = re.compile(
     r"#?\s*((word|term|item|w)[ _]?(\d|[a-d])|[a-d][*'\d]?|words?|answers?|expected|target|source)",
     re.IGNORECASE,
 )
-_MISSING_RATING = re.compile(r"[\W\d_]*|#?n/?a|nan|null|none|inf", re.IGNORECASE)
+_BAD_RATING = re.compile(r"\W*|#.*|n/?a|nan|null|none|inf|(.*\s)?[\d.,]+|\d.*", re.IGNORECASE)
+_PLACED_HEADING = re.compile(r"(?:word|term|item|w)?[ _]?([1-4a-d])", re.IGNORECASE)
 _PARTS_OF_SPEECH = {"A": "adjectives", "N": "nouns", "V": "verbs"}
 
 
@@ -41,7 +43,7 @@ def read_set(
         return read_relations(files_in(path), name, encoding)
     rows, separator = split_rows(read_lines(path, encoding), _has_known_shape)
     body = [row.cells for row in rows if not _is_remark(row)] or [row.cells for row in rows]
-    shapes = Counter((len(cells), any(number(c) is not None for c in cells)) for cells in body)
+    shapes = Counter((len(r), any(number(c) is not None for c in r)) for r in sample_of(body))
     width, has_numbers = max(shapes, key=lambda s: (shapes[s], s[1], s[0]), default=(0, False))
     words = min((sum(number(cell) is None for cell in c) for c in body[-5:]), default=0)
     if width >= 3 and has_numbers and not (words == 4 and number(body[-1][0]) is not None):
@@ -90,16 +92,22 @@ def _pairs(path: Path, name: str, rows: list[Row], separator: str) -> Pairs:
         raise bad_row(path, rated[0], "two words or item ids and a rating")
     named = [at for at in others if column_named(header[at : at + 1], _RATING) is not None]
     rating = (named or others)[0]
-    for row in above[-1:]:  # a first pair without its rating must not pass for a header
-        is_pair = second < len(row.cells) <= width and not _is_remark(row)
-        if is_pair and _MISSING_RATING.fullmatch(_cell(row, rating)):
+    for row in above[-1:]:  # a first pair with a bad rating must not pass for a header
+        is_pair = second < len(row.cells) <= width and not _is_header(row.cells[first : second + 1])
+        is_below_header = any(
+            _is_header(earlier.cells[first : second + 1])
+            for earlier in above[:-1]
+            if not _is_remark(earlier)
+        )
+        is_bad = is_below_header or (is_pair and _BAD_RATING.fullmatch(_cell(row, rating)))
+        if is_bad and not _is_remark(row):
             raise bad_row(path, row, "two words and a rating")
 
     pairs, ratings, categories = [], [], []
     for row in rows[len(above) :]:
         pair, text = (_cell(row, first), _cell(row, second)), _cell(row, rating)
         value = number(text)
-        if value is None or not all(pair):
+        if value is None or not all(pair) or any(word.count('"') == 1 for word in pair):
             if row.cells == header or _is_remark(row):
                 continue
             raise bad_row(path, row, "two words and a rating")
@@ -133,7 +141,10 @@ def _questions(path: Path, name: str, rows: list[Row], width: int) -> Analogies:
     category = column_named(header, _CATEGORY)
     last = [row for row in rows if len(row.cells) == width][-1]
     columns = [at for at in range(width) if at != category and last.cells[at]]
-    if len(columns) == 5 and number(last.cells[0]) is not None:  # the rows are numbered
+    places = {m[1].lower(): at for at, m in enumerate(map(_PLACED_HEADING.fullmatch, header)) if m}
+    if len(places) == 4:
+        columns = [places[place] for place in sorted(places)]
+    elif len(columns) == 5 and number(last.cells[0]) is not None:  # the rows are numbered
         columns = columns[1:]
     if len(columns) != 4:
         raise bad_row(path, start, "four words, or a header that names the category column")
@@ -142,7 +153,7 @@ def _questions(path: Path, name: str, rows: list[Row], width: int) -> Analogies:
     for row in rows:
         if row.cells[0].startswith(":"):
             section = " ".join(row.cells)[1:].strip()
-        elif row.line < start.line or row.cells == header or _is_remark(row):
+        elif (row.line < start.line and not section) or row.cells == header or _is_remark(row):
             continue
         elif len(row.cells) != width or not all(row.cells[at] for at in columns):
             raise bad_row(path, row, "the four words of an analogy")

@@ -5,13 +5,14 @@ import math
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from firth.errors import FirthError, file_errors
 
 MAX_FILE_BYTES = 200_000_000
 _SEPARATORS = "\t;,|: "
 _SAMPLE = 400
+Item = TypeVar("Item")
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _GROUPING = re.compile(r"(?<=\d)[\u00a0\u202f](?=\d{3})")
 
@@ -66,11 +67,15 @@ def cells_of(line: str, separator: str) -> list[str]:
     return cells
 
 
+def sample_of(items: list[Item]) -> list[Item]:
+    return items[:: 1 + len(items) // _SAMPLE]
+
+
 def split_rows(lines: list[str], fits: Callable[[list[str]], bool]) -> tuple[list[Row], str]:
     """The rows that are not empty, cut at the first separator under which most of them fit."""
     filled = [(at, line) for at, line in enumerate(lines, 1) if line.strip(_SEPARATORS + '"\xa0')]
     data = [line for _, line in filled if not line.lstrip('" ').startswith((":", "#"))]
-    sample = data[:: 1 + len(data) // _SAMPLE] or [line for _, line in filled[:_SAMPLE]]
+    sample = sample_of(data or [line for _, line in filled])
     fitting = {sep: sum(fits(cells_of(line, sep)) for line in sample) for sep in _SEPARATORS}
     separator = next(sep for sep in fitting if 2 * fitting[sep] >= max(fitting.values()))
     rows = (Row(at, cells_of(line, separator)) for at, line in filled)

@@ -11,7 +11,7 @@ from typing import Any
 
 import firth
 from firth.corpus import EncodedCorpus
-from firth.errors import FirthError, file_errors
+from firth.errors import DivergenceError, FirthError, file_errors
 from firth.methods.base import Method
 from firth.methods.counting import CountMethod
 from firth.outfile import new_file
@@ -121,13 +121,11 @@ class Journal:
             source = self._counts[key]
         try:
             vectors = train(source, method, **settings)
-        except FirthError as error:
-            if not str(error).startswith("training diverged"):
-                raise
+        except DivergenceError:
             run |= {"diverged": True}
         else:
-            run |= {"diverged": False, "vocabulary": len(vectors), "loss": vectors.info["loss"]}
-            run |= {"seconds": vectors.info["seconds"], **measure(vectors)}
+            run |= {name: vectors.info[name] for name in ("options", "loss", "seconds")}
+            run |= {"diverged": False, "vocabulary": len(vectors), **measure(vectors)}
         write_json(path, run)
         return _read(path)
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 from firth.corpus import Corpus, Tokenizer
 from firth.corpus.sources import Reading
 from firth.errors import FirthError, file_errors
-from firth.evaluation import Protocol
-from firth.evaluation.catalog import DEFAULT_GROUP, sets_called
+from firth.evaluation import Protocol, read_set
+from firth.evaluation.catalog import DEFAULT_GROUP, SetLike, sets_called
 from firth.methods import method_named
 from firth.methods.base import Method
 from firth.options import Options
@@ -37,7 +37,7 @@ class Plan:
     varied: list[str]
     settings: list[Setting]
     seeds: list[int]
-    sets: list[str]
+    sets: list[SetLike]
     protocol: Protocol
 
 
@@ -74,8 +74,10 @@ def _plan(plan: Mapping[str, Any], home: Path) -> Plan:
         if not values or len(set(map(repr, values))) < len(values):
             raise FirthError(f"{name} must list one or more values, each once")
     base = {"method": plan.get("method", "skipgram"), **options}
-    sets = [
-        name if isinstance(name, str) and sets_called(name) else _beside(home, name)
+    sets: list[SetLike] = [
+        name
+        if isinstance(name, str) and sets_called(name)
+        else read_set(_beside(home, name), name=os.fspath(name))
         for name in _listed(plan.get("sets", DEFAULT_GROUP))
     ]
     settings = _settings(base, vary, plan.get("mode", "grid"), len(seeds))

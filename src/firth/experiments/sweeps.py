@@ -133,7 +133,9 @@ def sweep(
             described = ", ".join(f"{k}={v}" for k, v in (setting.values | {"seed": seed}).items())
             title = f"Run {number} of {len(planned)}: {described}"
             if record := journal.record(title, corpus, setting.method, seed, measure):
-                done[at] = {"values": setting.values, "varies": setting.varies, **record}
+                # A default that follows the corpus has its value only once the run is made.
+                values = {k: record["options"].get(k, v) for k, v in setting.values.items()}
+                done[at] = {"values": values, "varies": setting.varies, **record}
     result = Sweep(todo.varied, [done[at] for at in sorted(done)], len(planned), missing)
     write_json(folder / "results.json", asdict(result))
     write_text(folder / "results.csv", _csv(result.rows()))

@@ -104,7 +104,12 @@ def _trials(divisor: int) -> Iterator[tuple[tuple[Any, ...], Trial]]:
             "nce": SkipGram(**shared, **noise, dynamic_window=True, objective="nce"),
             "nes": SkipGram(**shared, **noise, dynamic_window=True, objective="negative-sampling"),
             "glove": GloVe(
-                **shared, learning_rate=1e-3, weighting="dynamic", x_max=100, alpha=0.75
+                **shared,
+                learning_rate=1e-3,
+                weighting="dynamic",
+                x_max=100,
+                alpha=0.75,
+                start="random",
             ),
         }
         for model, method in standards.items():

@@ -1,5 +1,7 @@
 """Labels beside points, none of which covers another."""
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,11 +18,16 @@ _ANGLES = np.radians([0, 180, 90, 270, 45, 135, 225, 315, *np.arange(22.5, 360, 
 
 
 def label_points(
-    figure: Figure, panel: Axes, points: NDArray[np.float64], words: list[object], colors: list[str]
+    figure: Figure,
+    panel: Axes,
+    points: NDArray[np.float64],
+    words: list[object],
+    colors: list[str],
+    arrows: NDArray[np.float64] | None = None,
 ) -> None:
     """Put each label in the nearest free place, with a line to its point if that is far.
 
-    This fixes the figure's layout, so it comes last.
+    `arrows` has the two ends of each line to stay clear of. This fixes the layout; call it last.
     """
     labels = [
         panel.annotate(
@@ -43,7 +50,11 @@ def label_points(
         figure.set_layout_engine("none")
         halves = np.array([label.get_window_extent().size for label in labels]) * scale / 2
     anchors, frame = panel.transData.transform(points) * scale, panel.bbox.get_points() * scale
-    centres, sizes = anchors, np.full_like(anchors, _DOT - _MARGIN)  # of what is taken so far
+    centres = anchors  # of the boxes that are taken so far
+    for start, end in () if arrows is None else arrows:
+        ends = panel.transData.transform([start, end]) * scale
+        centres = np.vstack([centres, np.linspace(ends[0], ends[1], 2 + int(math.dist(*ends) / 8))])
+    sizes = np.full_like(centres, _DOT - _MARGIN)
     directions = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
     to_edge = directions / np.abs(directions).max(axis=1, keepdims=True)
     for label, point, anchor, half in zip(labels, points, anchors, halves + _MARGIN, strict=True):

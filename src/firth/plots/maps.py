@@ -90,7 +90,8 @@ def analogy_arrows(
         for start, end in relation:
             panel.annotate("", place[end], place[start], arrowprops=style | {"alpha": 0.7})
     _legend_above(panel, [panel.plot([], c=f"C{at}")[0] for at in range(len(named))], list(named))
-    label_points(figure, panel, points, list(words), ["0.1"] * len(words))
+    ends = np.array([[place[word] for word in p] for relation in named.values() for p in relation])
+    label_points(figure, panel, points, list(words), ["0.1"] * len(words), ends)
     return figure
 
 

@@ -1,11 +1,10 @@
-import sys
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from firth.cli.output import JsonFlag, print_json, print_table
 from firth.errors import FirthError
-from firth.evaluation.catalog import download_folder, sets_called
+from firth.evaluation.catalog import sets_called
 
 _COLUMNS = ("name", "group", "task", "title", "authors", "license")
 
@@ -26,7 +25,6 @@ def command(
     entries = {entry.name: entry for name in names or ["all"] for entry in sets_called(name)}
     for entry in entries.values():
         if download and not entry.locate()[1]:
-            print(f"Downloading {entry.name} into {download_folder()}", file=sys.stderr)
             entry.download()
     rows = [
         {column: getattr(entry, column) for column in _COLUMNS} | {"status": entry.locate()[0]}
