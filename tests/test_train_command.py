@@ -75,7 +75,7 @@ def test_a_toml_file_gives_options_and_flags_win(cli, text, tmp_path):
         ("--x-max 10", "--x-max"),
         ("--threads 0", "threads must be at least 1"),
         ("--min-count 99999", "lower --min-count"),
-        ("--learning-rate 1e9 --subsample 0", "lower --learning-rate"),
+        ("--learning-rate 1e9 --optimizer adam", "lower --learning-rate"),
     ],
 )
 def test_an_error_is_one_line_and_leaves_nothing(cli, text, tmp_path, flags, message):

@@ -6,8 +6,30 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from firth.corpus import Corpus as Corpus
     from firth.corpus import Tokenizer as Tokenizer
+    from firth.corpus.cooccurrence import Cooccurrence as Cooccurrence
+    from firth.corpus.phrases import Phrases as Phrases
     from firth.errors import FirthError as FirthError
+    from firth.evaluation import compare as compare
+    from firth.evaluation import evaluate as evaluate
+    from firth.evaluation import inspect as inspect
+    from firth.experiments import sweep as sweep
+    from firth.formats import export as export
+    from firth.formats import from_gensim as from_gensim
+    from firth.formats import load as load
+    from firth.formats import to_gensim as to_gensim
+    from firth.methods.cbow import CBOW as CBOW
+    from firth.methods.fasttext import FastText as FastText
+    from firth.methods.glove import GloVe as GloVe
+    from firth.methods.pmi import PMI as PMI
+    from firth.methods.pmi_analogies import PMIAnalogies as PMIAnalogies
+    from firth.methods.ppmi import PPMI as PPMI
+    from firth.methods.skipgram import SkipGram as SkipGram
+    from firth.methods.svd import SVD as SVD
+    from firth.plots import report as report
+    from firth.training import train as train
+    from firth.training.counting import count as count
     from firth.vectors import Vectors as Vectors
+    from firth.vectors.alignment import align as align
 
 __version__ = "0.1.0"
 

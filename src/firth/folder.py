@@ -44,7 +44,7 @@ class SavedFolder:
         entry = self.manifest["files"][name]
         if not _OWN_FILE.fullmatch(entry["file"]):
             raise ValueError(f"{entry['file']!r} is not one of its files")
-        path = self.path / entry["file"]
+        path: Path = self.path / entry["file"]
         if path.stat().st_size != entry["bytes"]:
             raise ValueError(f"{path.name} should have {entry['bytes']:,} bytes")
         return path

@@ -3,7 +3,6 @@
 import math
 import operator
 from dataclasses import Field, dataclass, field, fields
-from functools import cache
 from numbers import Integral, Real
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
@@ -40,17 +39,12 @@ def inherited(base: type["Options"], name: str, default: Any, note: str = "") ->
     )
 
 
-@cache
-def option_types(options: type) -> dict[str, Any]:
-    return get_type_hints(options)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """Frozen settings, whose types and ranges are checked when they are made."""
 
     def __post_init__(self) -> None:
-        types = option_types(type(self))
+        types = get_type_hints(type(self))
         for declared in fields(self):
             value = _checked(declared, types[declared.name], getattr(self, declared.name))
             object.__setattr__(self, declared.name, value)

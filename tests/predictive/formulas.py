@@ -96,6 +96,6 @@ def text_loss(method, layout, weights, lines, noise):
                     np.add.at(usual, parts(word), pull * factor)
                     np.add.at(exact, parts(word), pull * factor / len(members) / len(parts(word)))
                     if row is not None:
-                        usual[row] += 0.1 * pull * x
+                        usual[row] += 0.001 * pull * x
                         exact[row] += pull * x / len(members)
     return loss, pairs, usual, exact

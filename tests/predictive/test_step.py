@@ -30,6 +30,8 @@ class Bench:
     def __init__(self, kind, lengths=(7, 1, 2, 13, 5), threads=1, **options):
         generator = np.random.default_rng(3)
         text = [generator.choice(WORDS, length).tolist() for length in lengths]
+        if options.get("objective") not in ("softmax", "hierarchical"):
+            options = {"negatives": 5, **options}
         self.method = kind(min_count=1, subsample=0, **{"dim": 20, "window": 5, **options})
         # The second part makes every word known, and frequent enough for threads to copy its row.
         self.corpus = firth.Corpus.from_tokens(text + [WORDS] * 30).encode(min_count=1)
@@ -68,7 +70,7 @@ class Bench:
 def assert_step_follows_formula(bench, noise):
     loss, pairs, gradient, _ = bench.expected(noise)
     # Small enough that the updates barely see each other, large enough to show in float32.
-    before, rate = bench.weights.copy(), 3e-4 / np.abs(gradient).max()
+    before, rate = bench.weights.copy(), 6e-4 / np.abs(gradient).max()
     assert bench.step(0.0, noise) == pytest.approx((loss, pairs), rel=1e-4)
     bench.step(rate, noise)
     moved = (before - bench.weights) / rate

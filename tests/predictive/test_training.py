@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from samples import topic_lines, topic_words
+from samples import purity, topic_lines, topic_words
 
 import firth
 from firth import CBOW, FastText, FirthError, SkipGram
@@ -93,7 +93,11 @@ def test_fasttext_keeps_only_buckets_in_use():
         vectors["ЖЖЖ"]
 
 
-@pytest.mark.parametrize("optimizer", ["sgd", "adagrad", "adam"])
+def test_sgd_holds_back_a_rate_that_is_far_too_high():
+    assert purity(firth.train(LINES, SkipGram(learning_rate=100, dim=10))) > 0.95
+
+
+@pytest.mark.parametrize("optimizer", ["adagrad", "adam"])
 @pytest.mark.parametrize("objective", ["negative-sampling", "softmax", "hierarchical"])
 def test_divergence_stops_the_run(objective, optimizer):
     method = SkipGram(learning_rate=1e6, objective=objective, optimizer=optimizer, subsample=0)
@@ -148,3 +152,25 @@ def test_bad_options_are_refused(kind, options, message):
 def test_numpy_scalars_are_good_options():
     method = SkipGram(dim=np.int64(8), mix=np.float32(0.5))
     assert (type(method.dim), type(method.mix)) == (int, float)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 5, 10, 30])
+@pytest.mark.parametrize(
+    "method",
+    [
+        kind(dim=16, epochs=8, subsample=0, **options)
+        for kind in (SkipGram, CBOW, FastText)
+        for options in (
+            {},
+            {"window": 50, "negatives": 64},
+            {"objective": "nce"},
+            {"objective": "softmax"},
+            {"objective": "hierarchical"},
+        )
+    ],
+)
+def test_a_tiny_vocabulary_stays_stable(method, size):
+    words = np.random.default_rng(0).integers(size, size=(40, 100)).astype(str)
+    vectors = firth.train(words, method)
+    assert vectors.info["loss"][-1] < 1.1 * min(vectors.info["loss"]) + 1e-3
+    assert np.linalg.norm(vectors.matrix, axis=1).max() < 5

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import field, fields, make_dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_type_hints
 
 from cyclopts import Parameter
 
@@ -12,7 +12,7 @@ from firth.corpus import Corpus, Tokenizer
 from firth.corpus.sources import Reading
 from firth.errors import FirthError, file_errors
 from firth.folder import MANIFEST
-from firth.options import Options, option_types
+from firth.options import Options
 
 Chosen = TypeVar("Chosen", bound=Options)
 
@@ -23,7 +23,7 @@ _FLAG_NAMES: dict[type[Options], dict[str, str]] = {}  # by class and field, wit
 def flags_of(options: type[Options], group: str, **renamed: str) -> Any:
     """The annotation of a parameter that gathers a flag for each option. Its default is None."""
     names = {f.name: renamed.get(f.name, f.name).replace("_", "-") for f in fields(options)}
-    _FLAG_NAMES[options], declarations = names, []
+    _FLAG_NAMES[options], kinds, declarations = names, get_type_hints(options), []
     for declared in fields(options):
         name = "--" + names[declared.name]
         flag = Parameter(
@@ -33,7 +33,7 @@ def flags_of(options: type[Options], group: str, **renamed: str) -> Any:
             negative="--no" + name[1:] if declared.default is True else (),
             show_default=False,
         )
-        annotation = Annotated[option_types(options)[declared.name] | None, flag]  # type: ignore[valid-type,name-defined]
+        annotation = Annotated[kinds[declared.name] | None, flag]  # type: ignore[valid-type]
         declarations.append((declared.name, annotation, field(default=None)))
     gathered = make_dataclass(f"{options.__name__}Flags", declarations, kw_only=True)
     gathered.__module__ = __name__  # cyclopts would take a class of `types` for a plain value

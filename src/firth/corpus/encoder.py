@@ -87,7 +87,7 @@ def _write_provisional_ids(
             counter.end_segment()
             segment_ends.append(file.tell())
             number = new_numbering()
-        if tokenizer:
+        if isinstance(batch, str):
             spacing.look_at(batch)
         ids = number(batch)
         tokens += counter.count(ids)

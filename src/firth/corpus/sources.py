@@ -45,7 +45,8 @@ class Reading(Options):
 def find_sources(given: Iterable[str | os.PathLike[str]]) -> list[str]:
     """Expand folders and patterns, in a fixed order. Hidden files in folders are passed over."""
     found: list[str] = []
-    for source in map(os.fspath, given):
+    for path in given:
+        source = os.fspath(path)
         if source == "-" or "://" in source:
             found.append(source)
             continue

@@ -14,7 +14,7 @@ from firth.kernels.simd import LANES, Vector, absolute, fma, get, load, splat, s
 from firth.kernels.tiles import TILE, Rows, four
 
 # Position weights take part in every step, so they need far smaller ones than words do.
-POSITION_RATE = 0.1
+POSITION_RATE = 0.001
 _WIDE = 4 * LANES if LANES == 16 else 2 * LANES  # four rows of this width fit the registers
 _LANE_NUMBERS = np.arange(TILE, dtype=np.float32)
 

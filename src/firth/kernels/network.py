@@ -38,6 +38,7 @@ class Network(NamedTuple):
     pairs_per_sample: float  # pairs of one input that a noise word stands in for, at most
     most_samples: int  # noise words of one tile
     span: int  # positions whose inputs are composed together
+    max_pull: float  # caps step size * a tile's summed derivatives, at a rate of 1
     optimizer: int
     batch_size: int
 

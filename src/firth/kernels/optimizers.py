@@ -18,7 +18,7 @@ def step_size(optimizer: int, rate: float, step: int) -> float:
     """The rate, with Adam's correction for moments that began at zero. Steps count from 1."""
     if optimizer != ADAM:
         return rate
-    return rate * math.sqrt(1 - BETA2 ** float(step)) / (1 - BETA1 ** float(step))
+    return rate * math.sqrt(1 - math.pow(BETA2, step)) / (1 - math.pow(BETA1, step))
 
 
 @helper

@@ -4,6 +4,8 @@ Four consecutive words form a tile. It meets the words in its windows and some n
 every pair's weight is in a label, so the work is two small matrix products.
 """
 
+import math
+
 import numpy as np
 
 from firth.kernels.batches import take_step
@@ -31,9 +33,6 @@ from firth.kernels.sampling import Windows
 from firth.kernels.simd import LANES, get, prefetch, splat, store, total
 from firth.kernels.tiles import TILE, Rows, descend, fetch_row, score
 
-# A tile's updates all start from the same weights, so many on one row could overshoot and grow.
-# This caps the rate times the summed derivatives; natural text seldom reaches it.
-MAX_PULL = 4.0
 _SOFTMAX_BLOCK = 32  # output rows that stay in the first-level cache while a span passes
 
 
@@ -124,15 +123,21 @@ def _step(
         loss, pull = sampled_softmax(scores, labels, true, count, space.spare)
     else:
         loss, pull = logistic(scores, labels, count)
-    rate = _step_rate(network, rate, pull)
+    rate = _step_rate(network, rate, pull, loss)
     descend(inputs, first, outputs, 0, count, network.stride, scores, rate, space.upcoming)
     return loss, total(pairs), noise_at
 
 
 @helper
-def _step_rate(network: Network, rate: float, pull: float) -> float:
-    """An adaptive optimizer wants the bare gradient, and applies the rate itself."""
-    return min(rate, MAX_PULL / pull) if network.optimizer == SGD else 1.0
+def _step_rate(network: Network, rate: float, pull: float, loss: float) -> float:
+    """Hold SGD's step within the cap; an adaptive optimizer wants the bare gradient.
+
+    The cap falls more slowly than the rate, so a run that it binds still settles, and ends free of
+    it. A loss far above the pull means long vectors, on which the same step would overshoot.
+    """
+    if network.optimizer != SGD:
+        return 1.0
+    return min(rate, network.max_pull * math.sqrt(rate) / max(pull, loss / 3))
 
 
 @helper
@@ -185,15 +190,16 @@ def _softmax_span(
             score(
                 inputs, first, outputs, block, stop, stride, space.scores[first * (count + TILE) :]
             )
-    loss = pairs = most_pull = 0.0
+    loss = pairs = pulls = 0.0
     for first in range(0, size, TILE):
         true, tile_pairs = list_true_outputs(network, space, windows, start + first)
         scores = space.scores[first * (count + TILE) :]
         tile_loss, pull = softmax(
             scores, count, space.output_words, space.labels, true, space.spare
         )
-        loss, pairs, most_pull = loss + tile_loss, pairs + total(tile_pairs), max(most_pull, pull)
-    rate = _step_rate(network, rate, most_pull)
+        loss, pairs, pulls = loss + tile_loss, pairs + total(tile_pairs), pulls + pull
+    spread = math.sqrt(size / TILE)  # different tiles pull in different directions
+    rate = _step_rate(network, rate, pulls / spread, loss / spread)
     for block in range(0, count, _SOFTMAX_BLOCK):
         stop = min(block + _SOFTMAX_BLOCK, count)
         for first in range(0, size, TILE):

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from firth.methods.predictive import PredictiveMethod
-from firth.options import option
+from firth.options import inherited, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +15,8 @@ class CBOW(PredictiveMethod):
 
     name: ClassVar[str] = "cbow"
 
+    window: int = inherited(PredictiveMethod, "window", 15)
+    negatives: int = inherited(PredictiveMethod, "negatives", 20)
     position_weights: bool = option(False, "Learn to weigh context words by their position (CBOW).")
 
     @property

@@ -16,9 +16,10 @@ class FastText(PredictiveMethod):
     """
 
     name: ClassVar[str] = "fasttext"
-    usual_epochs: ClassVar[int] = 10
+    words_to_read: ClassVar[float] = 100e6
     default_mix: ClassVar[float] = 1.0  # an unseen word has no context vector to mix in
 
+    window: int = inherited(PredictiveMethod, "window", 5)
     mode: Literal["skipgram", "cbow"] = option("skipgram", "What predicts what.")
     min_n: int = option(3, "Characters in the shortest n-gram.", at_least=1, at_most=32)
     max_n: int = option(6, "Characters in the longest n-gram.", at_least=1, at_most=32)

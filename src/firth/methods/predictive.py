@@ -32,7 +32,7 @@ class Settled(NamedTuple):
 class PredictiveMethod(IterativeMethod):
     default_rates: ClassVar[dict[str, float]] = {"sgd": 0.05, "adagrad": 0.15, "adam": 0.002}
 
-    usual_epochs: ClassVar[int] = 15  # for a corpus of up to 20 million words
+    words_to_read: ClassVar[float] = 300e6  # over all epochs, by default
     default_mix: ClassVar[float] = 0.5
 
     window: int = inherited(IterativeMethod, "window", 10)
@@ -98,7 +98,7 @@ class PredictiveMethod(IterativeMethod):
     def settled(self, corpus: EncodedCorpus) -> Settled:
         words = int(corpus.counts.sum())
         # More passes over a modest corpus only learn its accidents; a tiny one needs the steps.
-        epochs = max(3, self.usual_epochs * min(1, 20e6 / words), min(2e6 / words, 100))
+        epochs = max(3, min(self.words_to_read / words, 15), min(2e6 / words, 100))
         # Among a few hundred items every one would count as too frequent.
         subsample = max(1e-4, 1 / len(corpus.words))
         mix = 1.0 if self.tied or self.objective == "hierarchical" else self.default_mix

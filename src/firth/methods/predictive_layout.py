@@ -85,7 +85,8 @@ class Layout:
 
     def _uses(self, samples: int) -> tuple[Array, Array]:
         """How often each input and each output is used, for one id of the corpus."""
-        inputs = outputs = self.frequencies
+        inputs: Array = self.frequencies
+        outputs: Array = self.frequencies
         if self.method.ngrams:
             inputs = np.bincount(self.parts, np.repeat(self.frequencies, np.diff(self.part_starts)))
         if self.method.draws_noise:

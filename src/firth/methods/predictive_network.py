@@ -70,6 +70,7 @@ def build_network(layout: Layout, copies: Copies, run: Run) -> Network:
         pairs_per_sample=_pairs_per_sample(method),
         most_samples=most_samples(method),
         span=_span(layout),
+        max_pull=_max_pull(layout),
         optimizer=OPTIMIZERS[method.optimizer],
         batch_size=method.batch_size,
     )
@@ -117,13 +118,25 @@ def build_workspace(network: Network, layout: Layout, copies: Copies, worker: in
     )
 
 
+def _max_pull(layout: Layout) -> float:
+    """A tile's updates all start from the same weights, so many on one row overshoot and grow.
+
+    The cap is lower the likelier two words are to be the same. Natural text seldom reaches it.
+    """
+    words = layout.frequencies / layout.frequencies.sum()
+    same = max(words @ words, layout.noise @ layout.noise)
+    # Each word of CBOW's mean takes the whole step, so a repeated one moves the mean further.
+    repeats = 1 + layout.method.averages_context * layout.method.window * same
+    return float(min(3, 0.05 / same) / repeats / np.sqrt(layout.method.first_rate))
+
+
 def _span(layout: Layout) -> int:
     """One tile, unless more saves much work; never so long that a word fills it many times."""
     method = layout.method
     if method.objective != "softmax" and not (method.averages_context and method.ngrams):
         return TILE
     between_repeats = layout.frequencies.sum() / layout.frequencies.max()
-    return int(np.clip(between_repeats // TILE * TILE, TILE, _LONGEST_SPAN))
+    return int(np.clip(between_repeats // (4 * TILE) * TILE, TILE, _LONGEST_SPAN))
 
 
 def _start_normalized(matrix: Array, layout: Layout) -> None:
