@@ -101,13 +101,14 @@ class PredictiveLearner:
         merge(weights, stride, self.copies.rows, self.copies.shares, space.first_input_copy)
 
     def buffers(self, worker: int) -> tuple[Workspace, sampling.Windows]:
-        """Made by the thread that uses them, so that they lie in its own memory."""
+        """A thread's buffers, with fresh copies. It makes them itself, so they lie near it."""
         if worker not in self._buffers:
             space = build_workspace(self.network, self.layout, self.copies, worker)
-            self.merge_copies(space)  # fills the copies
             size = self.job_size + 3 * self.method.window + sampling.OVERRUN
             windows = sampling.Windows(np.zeros(size, np.int32), *np.zeros((2, size), np.float32))
             self._buffers[worker] = space, windows
+        # A thread that sat idle would otherwise undo, with its stale copies, what others learned.
+        self.merge_copies(self._buffers[worker][0])
         return self._buffers[worker]
 
     def _draw_noise(self, seed: int, positions: int) -> Array:
