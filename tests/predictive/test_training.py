@@ -56,7 +56,8 @@ def test_negative_sampling_factorises_shifted_pmi():
 @pytest.mark.parametrize("objective", ["softmax", "sampled-softmax", "nce", "hierarchical"])
 @pytest.mark.parametrize("kind", [SkipGram, FastText])
 def test_probabilities_are_those_of_the_source(kind, objective, tmp_path):
-    firth.train(LINES, kind(objective=objective, subsample=0, dim=16, epochs=10)).save(tmp_path)
+    method = kind(objective=objective, subsample=0, dim=16, epochs=20, learning_rate=0.01)
+    firth.train(LINES, method, threads=1).save(tmp_path)
     vectors, topic = firth.load(tmp_path), topic_words()[2]
     probabilities = context_probabilities(vectors, topic[0])
     chances = 1 / np.arange(3, 15)

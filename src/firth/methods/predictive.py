@@ -98,7 +98,7 @@ class PredictiveMethod(IterativeMethod):
     def settled(self, corpus: EncodedCorpus) -> Settled:
         words = int(corpus.counts.sum())
         # More passes over a modest corpus only learn its accidents; a tiny one needs the steps.
-        epochs = max(3, min(self.words_to_read / words, 15), min(2e6 / words, 100))
+        epochs = max(3, min(self.words_to_read / words, 15), min(5e5 / words, 50))
         # Among a few hundred items every one would count as too frequent.
         subsample = max(1e-4, 1 / len(corpus.words))
         mix = 1.0 if self.tied or self.objective == "hierarchical" else self.default_mix
