@@ -166,6 +166,10 @@ def main() -> None:
     print_header("work", "firth s", "firth MB", "gensim s", "gensim MB", "ratio", "same result")
     for name in filter(JOBS.__contains__, names):
         job = JOBS[name]
+        if name.startswith("load-"):  # or the first tool would warm the disk cache for the second
+            with (given.folder / name.removeprefix("load-")).open("rb") as file:
+                while file.read(2**24):
+                    pass
         seconds, peak, ours = measure(OURS + job.ours, given.folder, given.corpus)
         row = [name, f"{seconds:.3f}", round(peak)]
         if job.theirs and not given.alone:

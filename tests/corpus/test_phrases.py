@@ -75,6 +75,12 @@ def test_neither_a_rare_word_nor_a_line_end_is_bridged():
     assert set(encoded.words) == {"big", "apple", "hot", "dog", "ice_cream"}
 
 
+def test_stop_words_join_nothing():
+    corpus = Corpus.from_texts(["it is", "ice cream", "has been"] * 20)
+    words = corpus.with_phrases(Phrases(stop_words="Is, has")).encode().words
+    assert set(words) == {"it", "is", "ice_cream", "has", "been"}
+
+
 def test_a_corpus_without_phrases_is_unchanged():
     corpus = Corpus.from_tokens([["a", "b", "c"], ["c", "a"]])
     encoded = corpus.with_phrases().encode(min_count=1)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
@@ -42,7 +42,7 @@ def test_queries_equal_gensims(pair):
     assert_same(ours.most_similar(ours["w5"]), theirs.most_similar(theirs["w5"]))
     assert_same(ours.most_similar(["w5", "w6"], "w7"), theirs.most_similar(["w5", "w6"], ["w7"]))
     assert_same(ours.most_similar("w5", restrict=50), theirs.most_similar("w5", restrict_vocab=50))
-    for word, found in zip(WORDS[:60], ours.neighbors(WORDS[:60]), strict=True):
+    for word, found in zip(WORDS[:200], ours.neighbors(WORDS[:200]), strict=True):
         assert_same(found, theirs.most_similar(word))
     assert ours.odd_one_out(WORDS[:6]) == theirs.doesnt_match(WORDS[:6])
 
@@ -66,14 +66,17 @@ def test_an_analogy_may_answer_with_its_inputs(pair):
     assert pair[0].analogy("w1", "w1", "w2", exclude_inputs=False)[0][0] == "w2"
 
 
-@given(st.integers(1, 300), st.integers(1, 40), st.integers(1, 30), st.booleans())
+@given(
+    st.integers(1, 300), st.sampled_from([1, 1, 2, 7, 40, 200]), st.integers(1, 30), st.booleans()
+)
+@settings(max_examples=150)
 def test_top_k_equals_a_stable_sort_under_ties(rows, queries, topn, listed):
     generator = np.random.default_rng([rows, queries, topn])
     scores = generator.integers(-9, 9, (rows, queries)).astype(np.float32)
     exclude = generator.integers(-1, rows, (queries, 3))
     among = np.unique(generator.integers(0, rows, rows)) if listed else np.arange(rows)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(topk, "_TILE", 512)
+        patch.setattr(topk, "_TILE", 2048)
         hits = topk.top_k(
             lambda block, chosen: scores[chosen][:, block].copy(),
             queries,

@@ -21,7 +21,7 @@ TEXTS = ["The cat sat.", "the dog, the DOG ran", "E-mail the\ncat!", "zebra ran"
 TOKENS = [[word for word in Tokenizer()(text) if word in WORDS] for text in TEXTS]
 
 
-@pytest.fixture(params=[(99, 99), (3, 99), (99, -1)], ids=["one batch", "many", "compiled"])
+@pytest.fixture(params=[(99, 9999), (3, 9999), (99, -1)], ids=["one batch", "many", "compiled"])
 def vectors(request, monkeypatch):
     monkeypatch.setattr(pieces, "_GROUP_PIECES", request.param[0])
     monkeypatch.setattr(pieces, "_WORTH_COMPILING", request.param[1])

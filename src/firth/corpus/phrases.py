@@ -1,5 +1,6 @@
 """Which pairs of words are terms of their own, such as new_york."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -28,6 +29,7 @@ class Phrases(Options):
     )
     min_count: int = option(10, "Join only pairs that occur this often.", at_least=1)
     passes: int = option(1, "Each pass can double a phrase's length.", at_least=1, at_most=5)
+    stop_words: str = option("", "Words that join no phrase, between spaces or commas.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -37,6 +39,10 @@ class Phrases(Options):
     @property
     def _threshold(self) -> float:
         return self.threshold or _THRESHOLDS[self.scoring]
+
+    def may_join(self, words: Iterable[object]) -> Numbers:
+        stopped = set(self.stop_words.casefold().replace(",", " ").split())
+        return np.array([isinstance(w, str) and w.casefold() not in stopped for w in words])
 
     def accepts(self, pair: Numbers, first: Numbers, second: Numbers, total: int) -> Numbers:
         chance = first / total * second

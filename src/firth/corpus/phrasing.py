@@ -41,8 +41,8 @@ def with_phrases(
         for number in range(last + 1):
             if options and number == len(passes):
                 least = max(options.min_count, corpus.min_count)
-                found = _find(ids, counts, gap, options, least, memory * 2**20)
                 names = list(numbers)
+                found = _find(ids, counts, options.may_join(names), options, least, memory * 2**20)
                 passes.append(tuple((names[a], names[b]) for a, b in found))
             joiner = Joiner(passes[number], numbers)
             counts = np.append(counts, np.zeros(len(numbers) - len(counts), np.int64))
@@ -84,16 +84,15 @@ def _join(ids: Ids, joiner: Joiner, counts: Ids, file: IO[bytes]) -> None:
 
 
 def _find(
-    ids: Ids, counts: Ids, gap: int, options: Phrases, least: int, budget: int
+    ids: Ids, counts: Ids, may_join: Ids, options: Phrases, least: int, budget: int
 ) -> list[list[int]]:
     """The pairs that pass, commonest first."""
     total = int(counts.sum())
-    can_pair = (counts >= least) & (np.arange(len(counts)) != gap)
+    can_pair = (counts >= least) & may_join
     bounds = np.zeros((len(counts) + 1, 2), np.float32)
     bounds[:, 1] = np.inf
-    bounds[1:][can_pair] = np.column_stack([counts, options.factors(counts, total) * 0.999])[
-        can_pair
-    ]
+    factors = 0.999 * options.factors(counts, total)  # a margin for float32
+    bounds[1:][can_pair] = np.column_stack([counts, factors])[can_pair]
     found = []
     for codes, seen in _pair_counts(ids, bounds, budget):
         codes, seen = codes[seen >= least], seen[seen >= least]

@@ -1,5 +1,6 @@
 """Groups of texts as numbered pieces: what stands between spaces, or the given tokens."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count
@@ -13,11 +14,12 @@ from firth.vectors.matrices import Rows
 
 Text = str | Sequence[Key]
 
-_GROUP_PIECES = 2**23
+_GROUP_PIECES = 2**22
 _GROUP_TEXTS = 2**17
 _WORTH_COMPILING = 2**21  # pieces; a dict numbers fewer in the time that Numba takes to load
 _TEXTS_IN_CACHE = 512
 _CHARACTERS_IN_PIECE = 6
+_SEQUENCES = (list, tuple, np.ndarray)
 
 
 class Pieces(NamedTuple):
@@ -31,10 +33,13 @@ class Pieces(NamedTuple):
 def numbered(texts: Iterable[Text]) -> Iterator[Pieces]:
     if isinstance(texts, str | bytes):
         raise FirthError("pass a list of texts; for one text, write [text]")
-    is_large = False
     for group, size in _groups(texts):
-        is_large = is_large or size > _WORTH_COMPILING
-        yield (is_large and _by_table(group)) or _by_dict(group)
+        yield (is_worth_compiling(size) and _by_table(group)) or _by_dict(group)
+
+
+def is_worth_compiling(size: int) -> bool:
+    """Once a large group has loaded the kernels, the smaller last one can use them for free."""
+    return size > _WORTH_COMPILING // (16 if "firth.kernels.rowsums" in sys.modules else 1)
 
 
 def _groups(texts: Iterable[Any]) -> Iterator[tuple[list[Any], int]]:
@@ -42,7 +47,7 @@ def _groups(texts: Iterable[Any]) -> Iterator[tuple[list[Any], int]]:
     for number, text in enumerate(texts, 1):
         if isinstance(text, str):
             size += len(text) // _CHARACTERS_IN_PIECE
-        elif isinstance(text, list | tuple | np.ndarray):
+        elif isinstance(text, _SEQUENCES):
             size += len(text)
         else:
             raise FirthError(
@@ -78,7 +83,7 @@ def _by_table(texts: list[Any]) -> Pieces | None:
     from firth.corpus.table import Spans, Table
 
     are_strings = isinstance(texts[0], str)
-    if any(isinstance(text, str) != are_strings for text in texts):
+    if any(issubclass(kind, str) != are_strings for kind in set(map(type, texts))):
         return None
     table, numbers, lengths = Table(), [], [np.zeros(1, np.intp)]
     for start in range(0, len(texts), _TEXTS_IN_CACHE):

@@ -1,6 +1,6 @@
 """One vector for a text: a weighted mean of its words' vectors."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass
 from typing import Literal
 
@@ -55,25 +55,28 @@ class Pooler:
         return cls(weights, matrices.unit(common[None])[0])
 
     def embed(self, vectors: Lookup, texts: Iterable[Text]) -> Floats:
-        parts = list(self.parts(vectors, texts))
-        return np.concatenate(parts) if parts else np.zeros((0, vectors.dim), np.float32)
+        if not isinstance(texts, Sized):
+            return np.concatenate(
+                [np.zeros((0, vectors.dim), np.float32), *self.parts(vectors, texts)]
+            )
+        rows, done = np.zeros((len(texts), vectors.dim), np.float32), 0
+        for batch in batches(vectors, texts):
+            done += len(self._pool(batch, rows[done : done + len(batch.starts) - 1]))
+        return rows
 
     def parts(self, vectors: Lookup, texts: Iterable[Text]) -> Iterator[Floats]:
         """The rows of `embed`, a batch at a time."""
-        return map(self._pool, batches(vectors, texts))
+        for batch in batches(vectors, texts):
+            yield self._pool(batch, np.zeros((len(batch.starts) - 1, vectors.dim), np.float32))
 
-    def _pool(self, batch: Batch) -> Floats:
-        from scipy.sparse import csr_array
-
+    def _pool(self, batch: Batch, pooled: Floats) -> Floats:
         known = batch.known.astype(np.float32)
         weights = known if self.weights is None else known * self.weights[batch.rows]
-        shape = (len(batch.starts) - 1, len(batch.rows))
-        places = batch.tokens.astype(np.int32, copy=False), batch.starts.astype(np.int32)
-        terms = csr_array((np.ones(len(batch.tokens), np.float32), *places), shape=shape)
         table = batch.table if self.weights is None else batch.table * weights[:, None]
-        pooled: Floats = terms @ table
+        totals = np.zeros(len(pooled), np.float32)
+        batch.add_up(table, pooled)
         # SIF divides by the number of words; the others are weighted means.
-        totals = terms @ (weights if self.common is None else known)
+        batch.add_up((weights if self.common is None else known)[:, None], totals[:, None])
         pooled /= np.where(totals > 0, totals, 1).astype(np.float32)[:, None]
         if self.common is not None:
             pooled -= np.outer(pooled @ self.common, self.common)

@@ -20,7 +20,8 @@ _CSR_PARTS = ("data", "indices", "indptr")
 
 def save_vectors(vectors: Vectors, path: str | os.PathLike[str], *, overwrite: bool) -> None:
     matrix = vectors.matrix if isinstance(vectors.stored, ComputedRows) else vectors.stored
-    if first_not_finite(matrix) is not None:
+    checked = [matrix, vectors.subwords.rows] if vectors.subwords else [matrix]
+    if any(first_not_finite(rows) is not None for rows in checked):
         raise FirthError(f"some vectors are not finite, so {path} was not written")
     contents: dict[str, Content] = {"words": vectors.keys.to_bytes()}
     manifest: dict[str, Any] = {

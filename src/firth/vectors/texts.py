@@ -12,7 +12,7 @@ from firth.corpus.joining import PhraseTokenizer
 from firth.corpus.tokenizer import split_tokens
 from firth.vectors.lookup import Lookup
 from firth.vectors.matrices import Floats, Rows
-from firth.vectors.pieces import Pieces, Text, decoded, numbered
+from firth.vectors.pieces import Pieces, Text, decoded, is_worth_compiling, numbered
 
 _CASED_WORDS = Tokenizer(keep_case=True)
 
@@ -25,6 +25,19 @@ class Batch(NamedTuple):
     table: Floats
     rows: Rows  # in the model; -1 for a word that is not stored
     known: NDArray[np.bool_]  # whether the word has a vector
+
+    def add_up(self, values: Floats, sums: Floats) -> None:
+        """Add to each text's row of `sums` the rows of `values` for its words."""
+        tokens, starts = self.tokens.astype(np.int32, copy=False), self.starts.astype(np.int32)
+        if is_worth_compiling(len(tokens)):
+            from firth.kernels.rowsums import add_rows
+
+            add_rows(np.ascontiguousarray(values), starts, tokens, sums)
+        else:
+            from scipy.sparse import csr_array
+
+            ones = np.ones(len(tokens), np.float32)
+            sums += csr_array((ones, tokens, starts), shape=(len(sums), len(values))) @ values
 
 
 def batches(vectors: Lookup, texts: Iterable[Text]) -> Iterator[Batch]:

@@ -52,6 +52,9 @@ def top_k(
     each query, padded with -1.
     """
     hits = Hits.empty(queries, min(topn, count_of(candidates)))
+    if queries == 1 and exclude is not None and isinstance(candidates, int) and candidates <= _TILE:
+        _search_once(score(slice(1), slice(0, candidates))[:, 0], exclude[0], hits)
+        return hits
     step = max(1, min(_QUERIES, _TILE // (_GROUP * topn)))
     for start in range(0, queries, step):
         block = slice(start, min(start + step, queries))
@@ -63,6 +66,18 @@ def top_k(
             best.sift(scores, rows)
         best.merge()
     return hits
+
+
+def _search_once(scores: Floats, exclude: Rows, hits: Hits) -> None:
+    """One query in one tile, where the bookkeeping of a batch would take a tenth of the time."""
+    scores[exclude[(exclude >= 0) & (exclude < len(scores))]] = -np.inf
+    topn, floor = hits.rows.shape[1], np.finfo(np.float32).min
+    peaks = np.fmax.reduce(scores[: len(scores) // _GROUP * _GROUP].reshape(_GROUP, -1))
+    if len(peaks) >= topn:
+        floor = max(floor, np.partition(peaks, -topn)[-topn])
+    rows = (scores >= floor).nonzero()[0]
+    rows = rows[(-scores[rows]).argsort(kind="stable")[:topn]]
+    hits.rows[0, : len(rows)], hits.scores[0, : len(rows)] = rows, scores[rows]
 
 
 def _bar(scores: Floats, rows: Rows, exclude: Rows) -> None:
