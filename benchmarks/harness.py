@@ -3,8 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,6 +14,15 @@ ENVIRONMENT = {
     if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 }
 
+# A process inherits the peak memory of its parent, so a small one starts the command.
+LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", time.perf_counter() - started, usage.ru_maxrss, file=sys.stderr)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
 
 @dataclass(frozen=True)
 class Timing:
@@ -26,20 +33,12 @@ class Timing:
 
 def run(command: Sequence[object], **environment: str) -> Timing:
     """Run a command to its end, or stop the benchmark with its error output."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), stdout=output, stderr=errors, env=ENVIRONMENT | environment
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        errors.seek(0)
-        if process.returncode:
-            sys.exit(f"{command} failed:\n{errors.read()[-2000:]}")
-        unit = 1 if sys.platform == "darwin" else 1024
-        return Timing(seconds, usage.ru_maxrss * unit / 1e6, output.read())
+    launcher = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
+    done = subprocess.run(launcher, capture_output=True, text=True, env=ENVIRONMENT | environment)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stderr[-2000:]}")
+    seconds, peak = map(float, done.stderr.split()[-2:])
+    return Timing(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6, done.stdout)
 
 
 def run_python(program: str, *arguments: object, **environment: str) -> Timing:

@@ -62,7 +62,10 @@ class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
         )
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context)
+        # Numba would first import its whole compiler, a third of a second that kernels don't need.
+        compiled = None
+        with suppress(OSError):
+            compiled = self._load_overload(signature, context)
         if compiled is None:
             _announce_compilation()
         return compiled
