@@ -18,7 +18,7 @@ from harness import FIRTH, Timing, print_header, print_row, run, run_python
 from scores import scores
 
 import firth
-from firth.evaluation.catalog import sets_called
+from firth.evaluation.catalog import gather_sets
 
 DIM, THREADS = 128, 2
 COMMON = ["--tokenizer", "whitespace", "--threads", THREADS, "--overwrite"]
@@ -87,7 +87,9 @@ def stanford_glove(corpus: Path, work: Path, build: Path) -> None:
 def svd(corpus: Path, work: Path) -> None:
     for solver in "firth", "svds":
         timing = run_python(SVD, corpus, work / "model", solver)
-        show(f"SVD step, {solver}", Timing(float(timing.output), timing.peak_mb, ""), work / "model")
+        show(
+            f"SVD step, {solver}", Timing(float(timing.output), timing.peak_mb, ""), work / "model"
+        )
 
 
 def scale(corpus: Path, work: Path) -> None:
@@ -111,7 +113,7 @@ def others(corpus: Path, work: Path) -> None:
     command = [*FIRTH, "train", "ppmi", corpus, "-o", work / "model", *COMMON]
     show("firth train ppmi, defaults", run(command))
     vectors = firth.load(work / "model")
-    google = sets_called("google")[0].load()
+    (google,), _ = gather_sets("google")
     questions = [[google.terms[at][0].lower() for at in row] for row in google.questions]
     known = [question for question in questions if all(word in vectors for word in question)]
     sample = np.random.default_rng(0).choice(known, 200, replace=False).tolist()

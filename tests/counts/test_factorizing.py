@@ -107,7 +107,7 @@ def test_an_epoch_has_each_entry_once_and_no_round_shares_a_row(
 ):
     monkeypatch.setattr(tiling, "_BLOCK_FLOATS", 400)
     monkeypatch.setattr(tiling, "_SHORTEST_RUN", 1)
-    tiles = tiling.Tiling(topic_counts.rows, False, 16, 1024, run)
+    tiles = tiling.Tiling(topic_counts.rows, False, 16, 2**30, run)
     assert tiles.depth > 1
     size = tiles.blocks * tiles.block_size
     found = np.zeros((size, size))
@@ -171,6 +171,14 @@ def test_huge_dense_counts_do_not_diverge():
     counts = firth.Cooccurrence.from_matrix(range(300), np.exp(logs))
     losses = firth.train(counts, firth.GloVe(dim=200, start="random")).info["loss"]
     assert losses[-1] < logs.var() / 2 / 2
+
+
+@pytest.mark.parametrize("name", ["GloVe", "PMI", "SVD"])
+@pytest.mark.parametrize("side", ["both", "left"])
+def test_the_smallest_corpora_train(name, side):
+    method = getattr(firth, name)(dim=1, min_count=1, subsample=0, side=side)
+    vectors = firth.train([["a", "b"], ["alone"], ["c", "d"]], method)
+    assert vectors.matrix.shape == (5, 1) and vectors.matrix.any()
 
 
 def test_the_seed_matters(small_counts):

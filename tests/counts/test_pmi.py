@@ -34,7 +34,12 @@ def test_pmi_follows_its_definition(small_counts, options):
 @pytest.mark.parametrize("measure", ["ppmi", "pmi", "counts"])
 @pytest.mark.parametrize("dim", [5, 40])
 def test_svd_agrees_with_lapack(topic_counts, measure, dim):
-    vectors = firth.train(topic_counts, firth.SVD(dim=dim, measure=measure, power=0.5))
+    vectors = firth.train(
+        topic_counts,
+        firth.SVD(
+            dim=dim, measure=measure, power=0.5, smoothing=0.75 if measure != "counts" else 1
+        ),
+    )
     matrix = topic_counts.matrix.toarray()
     if measure != "counts":
         matrix = pmi_by_definition(topic_counts, measure == "ppmi", 0.75)
@@ -46,7 +51,7 @@ def test_svd_agrees_with_lapack(topic_counts, measure, dim):
 
 @pytest.mark.parametrize("power", [0, 1])
 def test_svd_of_a_small_matrix(small_counts, power):
-    vectors = firth.train(small_counts, firth.SVD(dim=6, power=power, shift=1.2, mix=1))
+    vectors = firth.train(small_counts, firth.SVD(dim=6, power=power, shift=1.2, smoothing=0.75))
     left, singular, _ = np.linalg.svd(pmi_by_definition(small_counts, True, 0.75, 1.2))
     assert np.allclose(abs(vectors.matrix), abs(left[:, :6] * singular[:6] ** power), atol=1e-4)
 
@@ -59,6 +64,12 @@ def test_svd_with_repeated_singular_values_and_low_rank(repeated):
     vectors = firth.train(counts, firth.SVD(dim=50, measure="counts"))
     expected = 2.0 * (np.arange(50) < repeated)
     assert np.allclose(vectors.parameters["singular_values"], expected, atol=1e-3)
+
+
+def test_svd_is_the_same_with_any_threads_or_budget(topic_counts):
+    first = firth.train(topic_counts, firth.SVD(dim=8), threads=1)
+    second = firth.train(topic_counts, firth.SVD(dim=8, memory=1), threads=3)
+    assert first.matrix.tobytes() == second.matrix.tobytes()
 
 
 def test_explicit_vectors_are_queried_and_saved(small_counts, tmp_path):

@@ -71,9 +71,10 @@ class CountMethod(Method):
         rows = counter.count(corpus.ids, keep, seed, run.progress.update)
         return Cooccurrence(corpus.words, rows, corpus.counts, corpus.tokenizer, self.counting)
 
-    def weighed(self, counts: Cooccurrence, measure: Association, run: Run) -> Rows:
+    def weighed(self, counts: Cooccurrence, measure: Association, run: Run, beside: int) -> Rows:
+        """The matrix of a measure, in memory if the budget holds it and `beside` bytes more."""
         run.progress.stage("Weighing")
-        fits = 8 * counts.nnz <= self.memory * 2**20  # a column and a float32
+        fits = 8 * counts.nnz + beside <= self.memory * 2**20  # a column and a float32
         return measure.weigh(counts.rows, None if fits else run.work_folder)
 
     def vectors_of(self, counts: Cooccurrence, matrix: Any, **parameters: Any) -> Vectors:
@@ -91,8 +92,8 @@ class CountMethod(Method):
 class AssociationMethod(Association, CountMethod):
     """A method that works on a measure of association in place of the counts."""
 
-    def associations(self, counts: Cooccurrence, run: Run) -> Rows:
-        matrix = self.weighed(counts, self, run)
+    def associations(self, counts: Cooccurrence, run: Run, beside: int = 0) -> Rows:
+        matrix = self.weighed(counts, self, run, beside)
         if not len(matrix.values):
             raise FirthError(f"the {self.measure} matrix is empty; lower --shift or use more text")
         return matrix

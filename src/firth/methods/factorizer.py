@@ -48,12 +48,14 @@ class Factorizer:
     ) -> None:
         self.method, self.counts, self.run, self.epochs = method, counts, run, method.epochs
         stride, moments = padded(method.dim), MOMENTS[method.optimizer]
+        model_bytes = 4 * targets.size * stride * (2 * moments + 5)  # with the copies at the end
         require_memory(
-            4 * targets.size * stride * (2 * moments + 5),
+            model_bytes,
             f"{targets.size:,} vectors of {method.dim:,} dimensions",
             "lower --dim or raise --min-count",
         )
-        self.tiling = tiling = Tiling(targets, weighting is not None, stride, method.memory, run)
+        room = method.memory * 2**20 - model_bytes
+        self.tiling = tiling = Tiling(targets, weighting is not None, stride, room, run)
         self.work_per_epoch = len(targets.values)
         self.entries = tiling.entries.tolist()
         slots = tiling.blocks * tiling.block_size

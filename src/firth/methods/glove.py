@@ -65,9 +65,11 @@ class GloVe(Factorization):
 
     def _rough_svd(self, counts: Cooccurrence, run: Run) -> Floats | None:
         """The objective never sees the pairs that do not occur, and this start does."""
-        from firth.methods.lanczos import truncated_svd
+        from firth.methods.lanczos import truncated_svd, working_bytes
 
-        matrix = self.weighed(counts, Association(), run)
+        matrix = self.weighed(
+            counts, Association(), run, working_bytes(len(counts.words), self.dim)
+        )
         if not len(matrix.values):
             return None
         left, singular, _ = truncated_svd(matrix, self.dim, run, tolerance=0.5)

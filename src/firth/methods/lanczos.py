@@ -18,6 +18,16 @@ from firth.methods.base import Run, require_memory
 
 _NOISE = 1e-6  # what single precision cannot tell from zero, relative to the largest value
 _MOST_STEPS = 2000
+_MOST_SHARES = 16
+
+
+def _capacity(rank: int) -> int:
+    return BLOCK * (3 * -(-rank // BLOCK) + 4)
+
+
+def working_bytes(size: int, rank: int) -> int:
+    """The most memory that `truncated_svd` takes besides its matrix."""
+    return 4 * size * (_capacity(rank) + 4 * rank + _MOST_SHARES * BLOCK)
 
 
 def truncated_svd(
@@ -27,9 +37,9 @@ def truncated_svd(
 
     `tolerance` bounds each residual |A'A v - s^2 v|, relative to s^2.
     """
-    size, capacity = matrix.size, BLOCK * (3 * -(-rank // BLOCK) + 4)
+    size, capacity = matrix.size, _capacity(rank)
     require_memory(
-        4 * size * (capacity + 4 * rank + 16 * BLOCK),
+        working_bytes(size, rank),
         f"an SVD of {size:,} words in {rank:,} dimensions",
         "lower --dim or raise --min-count",
     )
@@ -60,7 +70,7 @@ class _Lanczos:
         self.basis = aligned_zeros(size * capacity).reshape(size, capacity)
         # Each share has an output of its own, which pays only where rows are long.
         entries = len(matrix.values)
-        shares = 2 ** int(np.log2(np.clip(entries / size / 64, 2, 16)))
+        shares = 2 ** int(np.log2(np.clip(entries / size / 64, 2, _MOST_SHARES)))
         self.shares = split_by_cost(matrix.starts, -(-entries // shares))
         self.stripes = [slice(at, at + 4096) for at in range(0, size, 4096)]
         self.block, *self.outputs = (

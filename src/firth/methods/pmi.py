@@ -37,4 +37,5 @@ class PMI(Factorization, AssociationMethod):
         require_rank(self.dim, counts)
         noise = counts.frequencies().clip(1) ** self.noise_power
         zeros = self.negatives * noise / noise.sum() if self.negatives else None
-        return Factorizer(self, counts, self.associations(counts, run), run, zeros=zeros)
+        matrix = self.associations(counts, run, beside=8 * counts.nnz)  # its tiles are as large
+        return Factorizer(self, counts, matrix, run, zeros=zeros)

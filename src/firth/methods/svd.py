@@ -17,16 +17,18 @@ class SVD(DenseMethod, AssociationMethod):
 
     name: ClassVar[str] = "svd"
 
-    window: int = inherited(AssociationMethod, "window", 5)
+    window: int = inherited(AssociationMethod, "window", 6)
     subsample: float = inherited(AssociationMethod, "subsample", 1e-4)
-    power: float = option(0.5, "The power on the singular values.", at_least=0, at_most=2)
+    smoothing: float = inherited(AssociationMethod, "smoothing", 0.85)
+    power: float = option(0.25, "The power on the singular values.", at_least=0, at_most=2)
 
     def prepare(self, source: Any, run: Run) -> Learner:
-        from firth.methods.lanczos import truncated_svd
+        from firth.methods.lanczos import truncated_svd, working_bytes
 
         counts = self.count(source, run)
         require_rank(self.dim, counts)
-        word, singular, context = truncated_svd(self.associations(counts, run), self.dim, run)
+        matrix = self.associations(counts, run, working_bytes(len(counts.words), self.dim))
+        word, singular, context = truncated_svd(matrix, self.dim, run)
         for side in word, context:
             side *= singular**self.power * (singular > 0)
         mixed = self.mixed(word, context)

@@ -21,9 +21,9 @@ Tile = tuple[int, int]  # a group of rows and a block of columns
 
 
 class Tiling:
-    """The entries of a matrix as targets, in memory up to `memory` MB and past that on disk."""
+    """The entries of a matrix as targets, in memory up to `room` bytes and past that on disk."""
 
-    def __init__(self, matrix: Rows, logarithm: bool, stride: int, memory: int, run: Run) -> None:
+    def __init__(self, matrix: Rows, logarithm: bool, stride: int, room: int, run: Run) -> None:
         size, entries = matrix.size, len(matrix.values)
         wanted = max(16, run.threads, math.sqrt(entries / SLAB)) if entries > 2**18 else 2
         self.groups = groups = 2 ** math.ceil(math.log2(wanted))
@@ -41,10 +41,10 @@ class Tiling:
         self.slots = self.dealing.blocks.astype(np.int64) * self.block_size + self.dealing.places
         run.progress.stage("Tiling", 2 * entries, "pairs")
         with ThreadPoolExecutor(run.threads) as pool:
-            self._build(matrix, logarithm, memory, run, pool)
+            self._build(matrix, logarithm, room, run, pool)
 
     def _build(
-        self, matrix: Rows, logarithm: bool, memory: int, run: Run, pool: ThreadPoolExecutor
+        self, matrix: Rows, logarithm: bool, room: int, run: Run, pool: ThreadPoolExecutor
     ) -> None:
         def each_group(visit: Callable[[int, int, int], None], before: int) -> Iterator[None]:
             for rows, span in matrix.slabs():
@@ -70,7 +70,7 @@ class Tiling:
         list(each_group(count, 0))
         self.starts = np.r_[0, (sizes + -sizes % STREAMS).cumsum()]
         total = int(self.starts[-1])
-        self.on_disk = total * _QUAD_BYTES > memory * 2**20
+        self.on_disk = total * _QUAD_BYTES > room
         folder = run.work_folder if self.on_disk else None
         self.quads = Quads(*(work_array(total * length, kind, folder) for kind, length in _TYPES))
         cursors = (self.starts[:-1] * QUAD).reshape(sizes.shape)

@@ -29,7 +29,7 @@ from firth.pages import release
 _TASK = 2**19  # entries that one task may write
 _STRETCH = 2**22  # ids subsampled at a time
 _TYPES = np.int64, np.int32, np.float64  # of starts, columns and values
-_BYTES_PER_TOKEN = 10  # an id, a position, and a margin for the tasks' buffers
+_BYTES_PER_TOKEN = 12  # an id and a position, and half as much again for all else
 
 
 def distance_weights(window: int, weighting: str) -> tuple[Array, float]:
