@@ -1,5 +1,6 @@
 """Finding the command, running it, and turning errors into one line."""
 
+import io
 import os
 import pkgutil
 import sys
@@ -14,6 +15,8 @@ from firth.errors import FirthError
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a word's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _app(arguments)(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()

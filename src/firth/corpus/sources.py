@@ -7,6 +7,7 @@ import os
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import chain
@@ -77,7 +78,19 @@ def _glob(pattern: str) -> list[str]:
 
 def read_sources(sources: list[str], reading: Reading) -> Iterator[str]:
     """Blocks of text that end at white space, with a line end after each source."""
-    return _joined(chain.from_iterable(_read_source(source, reading) for source in sources))
+    blocks = _joined(chain.from_iterable(_read_source(source, reading) for source in sources))
+    # A thread that waits on a pipe or a server could not be stopped by Ctrl-C.
+    are_files = all("://" not in source and Path(source).is_file() for source in sources)
+    return _read_ahead(blocks) if are_files else blocks
+
+
+def _read_ahead(blocks: Iterator[str]) -> Iterator[str]:
+    """Decompress and decode the next block while the caller works on this one."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, blocks, "")
+        while block := coming.result():
+            coming = reader.submit(next, blocks, "")
+            yield block
 
 
 def blocks_of_texts(texts: Iterable[str]) -> Iterator[str]:
@@ -180,7 +193,7 @@ def _joined(parts: Iterable[str]) -> Iterator[str]:
         if size >= BLOCK // 2:
             yield "".join(held)
             held, size = [], 0
-    if held:
+    if size:
         yield "".join(held)
 
 

@@ -3,7 +3,7 @@
 As in fastText, each subword receives the mean's whole change, not its share of it.
 """
 
-from firth.kernels.jit import Array, helper
+from firth.kernels.jit import Array, helper, kernel
 from firth.kernels.network import Network, Workspace, input_row, part_row, target_of
 from firth.kernels.simd import LANES, get, load, prefetch, splat, store
 from firth.kernels.tiles import Rows, fetch_row
@@ -20,6 +20,24 @@ def fetch_parts(network: Network, space: Workspace, words: Array, position: int)
 
 
 @helper
+def _compose(network: Network, space: Workspace, word: int, out: Array, row: int) -> None:
+    first, last = get(network.part_starts, word), get(network.part_starts, word + 1)
+    for column in range(0, network.stride, LANES):
+        summed = splat(0, LANES)
+        for part in range(first, last):
+            offset = part_row(space, get(network.parts, part)) * network.stride + column
+            summed = summed + load(network.weights, offset, LANES)
+        store(out, row + column, summed * (1 / (last - first)))
+
+
+@kernel
+def compose_words(network: Network, space: Workspace, out: Array) -> None:
+    """The mean of the subwords of every word."""
+    for word in range(network.vocabulary):
+        _compose(network, space, word, out, word * network.stride)
+
+
+@helper
 def word_rows(network: Network, space: Workspace, words: Array, start: int, stop: int) -> Rows:
     """The rows of words[start:stop], numbered from 0."""
     stride, batch = network.stride, space.batch
@@ -29,15 +47,10 @@ def word_rows(network: Network, space: Workspace, words: Array, start: int, stop
             space.inputs[at], space.input_targets[at] = row * stride, target_of(network, batch, row)
         return Rows(network.weights, space.inputs, space.changes, space.input_targets)
     for at in range(stop - start):
-        word, row = get(words, start + at), 2 * at * stride
-        first, last = get(network.part_starts, word), get(network.part_starts, word + 1)
+        row = 2 * at * stride
         space.inputs[at], space.input_targets[at] = row, row + stride
+        _compose(network, space, get(words, start + at), space.composed, row)
         for column in range(0, stride, LANES):
-            summed = splat(0, LANES)
-            for part in range(first, last):
-                offset = part_row(space, get(network.parts, part)) * stride + column
-                summed = summed + load(network.weights, offset, LANES)
-            store(space.composed, row + column, summed * (1 / (last - first)))
             store(space.composed, row + stride + column, splat(0, LANES))
     return Rows(space.composed, space.inputs, space.composed, space.input_targets)
 

@@ -102,8 +102,8 @@ def _step(
     if network.objective != HIERARCHICAL:
         samples = list_noise(network, space, true, pairs, noise, noise_at)
         noise_at += samples
-        noise_at *= noise_at + network.most_samples <= len(noise)
-    upcoming = _look_ahead(network, space, windows.words, start + first, noise[noise_at:], samples)
+        noise_at *= noise_at + 2 * network.most_samples <= len(noise)
+    upcoming = _look_ahead(network, space, windows.words, start + first, noise[noise_at + samples :], samples)
     count, scores, labels = true + samples, space.scores, space.labels
     # `descend` fetches a row for each output, spread over its work; a burst would stall it.
     for n in range(count, upcoming):
@@ -144,9 +144,9 @@ def _step_rate(network: Network, rate: float, pull: float, loss: float) -> float
 def _look_ahead(
     network: Network, space: Workspace, words: Array, start: int, noise: Array, samples: int
 ) -> int:
-    """List the rows that come into view with the next tile; return how many."""
-    input_lead = network.span + (network.window if network.averages_context else 0)
-    output_lead = TILE + (0 if network.averages_context else network.window)
+    """List the rows that come into view two tiles on; return how many."""
+    input_lead = TILE + network.span + (network.window if network.averages_context else 0)
+    output_lead = 2 * TILE + (0 if network.averages_context else network.window)
     count = 0
     for position in range(start, start + TILE):
         if len(network.parts):

@@ -9,7 +9,9 @@ import numpy as np
 from firth.corpus import EncodedCorpus
 from firth.errors import FirthError
 from firth.kernels import sampling
+from firth.kernels.inputs import compose_words
 from firth.kernels.jit import Array
+from firth.kernels.memory import aligned_zeros
 from firth.kernels.network import Workspace
 from firth.kernels.predictive import learn
 from firth.kernels.replicas import merge
@@ -18,6 +20,7 @@ from firth.methods.base import Job, Run
 from firth.methods.predictive import PredictiveMethod
 from firth.methods.predictive_layout import Layout
 from firth.methods.predictive_network import build_network, build_workspace, most_samples
+from firth.pages import release
 from firth.vectors import Vectors
 from firth.vectors.matrices import mixed
 from firth.vectors.subwords import Subwords
@@ -127,6 +130,7 @@ class PredictiveLearner:
         return loss > 10 * (1 + surprise) * (1 + network.negatives * self.method.draws_noise)
 
     def vectors(self) -> Vectors:
+        release(self.corpus.ids)
         method, network, size = self.method, self.network, self.network.vocabulary
         rows = network.weights.reshape(-1, network.stride)[:, : method.dim]
         word, subwords = rows[:size], None
@@ -160,11 +164,6 @@ class PredictiveLearner:
         )
 
     def _composed_words(self) -> Array:
-        from scipy.sparse import csr_array
-
-        network = self.network
-        sizes = np.diff(network.part_starts)
-        shares = np.repeat((1 / sizes).astype(np.float32), sizes)
-        rows = network.weights.reshape(-1, network.stride)
-        means = csr_array((shares, self.layout.parts, network.part_starts), (len(sizes), len(rows)))
-        return np.asarray(means @ rows)
+        words = aligned_zeros(self.network.vocabulary * self.network.stride)
+        compose_words(self.network, self.buffers(0)[0], words)
+        return words.reshape(-1, self.network.stride)
