@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from firth.formats import load as load
     from firth.formats import to_gensim as to_gensim
     from firth.methods.cbow import CBOW as CBOW
+    from firth.methods.elmo import ELMo as ELMo
+    from firth.methods.elmo.layer import ELMoLayer as ELMoLayer
+    from firth.methods.elmo.layer import ScalarMix as ScalarMix
+    from firth.methods.elmo.model import ContextualModel as ContextualModel
     from firth.methods.fasttext import FastText as FastText
     from firth.methods.glove import GloVe as GloVe
     from firth.methods.pmi import PMI as PMI
@@ -28,6 +32,7 @@ if TYPE_CHECKING:
     from firth.plots import report as report
     from firth.training import train as train
     from firth.training.counting import count as count
+    from firth.training.distilling import distill as distill
     from firth.vectors import Vectors as Vectors
     from firth.vectors.alignment import align as align
 
@@ -50,14 +55,17 @@ _HOMES = {
     "firth.methods.pmi": ["PMI"],
     "firth.methods.ppmi": ["PPMI"],
     "firth.methods.pmi_analogies": ["PMIAnalogies"],
+    "firth.methods.elmo": ["ELMo", "ContextualModel", "ELMoLayer", "ScalarMix"],
     "firth.training": ["train"],
+    "firth.training.distilling": ["distill"],
     "firth.training.counting": ["count"],
     "firth.evaluation": ["evaluate", "compare", "inspect"],
     "firth.experiments": ["sweep"],
     "firth.plots": ["report"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
-__all__ = list(_HOME_OF)
+# `from firth import *` and help(firth) must work without PyTorch.
+__all__ = [name for name in _HOME_OF if name not in ("ContextualModel", "ELMoLayer", "ScalarMix")]
 
 
 def __getattr__(name: str) -> object:

@@ -23,9 +23,15 @@ from firth.pages import release
 
 FORMAT_VERSION = 1
 MANIFEST = "firth.json"
-_OWN_FILE = re.compile(r"[\w-]+\.firth-[0-9a-f]{8}\.(npy|json|tmp)")
+_OWN_FILE = re.compile(r"[\w-]+\.firth-[0-9a-f]{8}\.(npy|json|safetensors|tmp)")
 
-Content = NDArray[Any] | bytes  # bytes are a JSON document
+
+@dataclass(frozen=True)
+class TensorFile:
+    data: bytes  # in the safetensors format
+
+
+Content = NDArray[Any] | TensorFile | bytes  # bytes are a JSON document
 
 
 @dataclass(frozen=True)
@@ -107,7 +113,7 @@ def save_folder(
             stored: dict[int, dict[str, Any]] = {}
             for name, content in contents.items():
                 if id(content) not in stored:
-                    suffix = "json" if isinstance(content, bytes) else "npy"
+                    suffix = {bytes: "json", TensorFile: "safetensors"}.get(type(content), "npy")
                     stored[id(content)] = _write(path / f"{name}.{tag}.{suffix}", content)
             files = {name: stored[id(content)] for name, content in contents.items()}
             whole = {"format_version": FORMAT_VERSION, "kind": kind, **manifest, "files": files}
@@ -132,8 +138,8 @@ def _holds_only_own_files(path: Path) -> bool:
 
 def _write(path: Path, content: Content) -> dict[str, Any]:
     with path.open("wb") as file:
-        if isinstance(content, bytes):
-            file.write(content)
+        if isinstance(content, bytes | TensorFile):
+            file.write(content if isinstance(content, bytes) else content.data)
         else:  # np.save would hide why a write failed, a full disk included
             header = np.lib.format.header_data_from_array_1_0(content) | {"fortran_order": False}
             np.lib.format.write_array_header_1_0(file, header)

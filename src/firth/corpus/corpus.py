@@ -17,9 +17,13 @@ from firth.corpus.workfiles import usable_work_folder
 from firth.errors import FirthError
 
 PathLike = str | os.PathLike[str]
-TokenizerLike = Tokenizer | Literal["words", "whitespace"] | Callable[[str], Iterable[Key]]
+TokenizerLike = (
+    Tokenizer | Literal["words", "whitespace", "punctuation"] | Callable[[str], Iterable[Key]]
+)
 
 DEFAULT_MEMORY = 1024
+# This very object means that none was named, so that a method may prefer another.
+DEFAULT_TOKENIZER = Tokenizer("words")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +40,7 @@ class Corpus:
         cls,
         sources: PathLike | Iterable[PathLike],
         *,
-        tokenizer: TokenizerLike = "words",
+        tokenizer: TokenizerLike = DEFAULT_TOKENIZER,
         encoding: str = Reading.encoding,
         column: str | None = None,
         layout: Layout | None = None,
@@ -47,7 +51,9 @@ class Corpus:
         return cls._from_blocks(lambda: read_sources(found, reading), tokenizer)
 
     @classmethod
-    def from_texts(cls, texts: Iterable[str], *, tokenizer: TokenizerLike = "words") -> "Corpus":
+    def from_texts(
+        cls, texts: Iterable[str], *, tokenizer: TokenizerLike = DEFAULT_TOKENIZER
+    ) -> "Corpus":
         """Sentences or documents as strings. A window never crosses from one to the next."""
         texts = [texts] if isinstance(texts, str) else texts
         return cls._from_blocks(lambda: blocks_of_texts(texts), tokenizer)

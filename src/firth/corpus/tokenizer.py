@@ -27,6 +27,12 @@ _ABBREVIATION = r"(?<![\p{L}\p{M}\p{N}])(?:\p{L}|(?i:mrs?|ms|dr|prof|st|jr|sr|vs
 _SENTENCE_END = (
     rf"(\p{{Sentence_Terminal}}(?<!{_ABBREVIATION})[\p{{Pe}}\p{{Pf}}\p{{Pi}}\"']*+)(?=\s)"
 )
+# Cut as in the One Billion Word corpus: U.S. and e-mail are whole, and it's is "it" and "'s".
+_WITH_PUNCTUATION = (
+    r"(?:\p{L}\.){2,}(?![\p{L}\p{N}])|(?:Mrs?|Ms|Dr|Prof|St|Jr|Sr|Gen|Gov|Sen)\."
+    rf"|{_RUN}(?:(?:[-&_\u200c\u200d]|(?<=\p{{N}})[.,:](?=\p{{N}})){_RUN})*+"
+    r"|'(?i:s|t|d|m|re|ve|ll)(?![\p{L}\p{N}])|\.+|-+|[\n\r]|[^\s\x00-\x20]\p{M}*+"
+)
 # The typographic apostrophe, and invisible marks that would cut a word in two.
 _RESPELLINGS = {"\u2019": "'", "\u00ad": "", "\u2060": "", "\ufeff": ""}
 split_tokens = re.compile(r"[^\x00-\x20]+").findall
@@ -43,8 +49,10 @@ def _compiled(pattern: str) -> "regex.Pattern[str]":
 class Tokenizer(Options):
     """The built-in tokenizers. No rule looks past white space, so pieces can be cached."""
 
-    kind: Literal["words", "whitespace"] = option(
-        "words", "words: NFC, lower case, no punctuation. whitespace: tokens exactly as given."
+    kind: Literal["words", "whitespace", "punctuation"] = option(
+        "words",
+        "words: NFC, lower case, no punctuation. whitespace: tokens exactly as given. "
+        "punctuation (the default for ELMo): NFC, case kept, marks as tokens.",
     )
     keep_case: bool = option(False, "Do not put words in lower case.")
     fold_numbers: bool = option(False, f"Replace every number by {NUMBER}.")
@@ -80,8 +88,9 @@ class Tokenizer(Options):
             return text
         for written, respelled in _RESPELLINGS.items():
             text = text.replace(written, respelled)
+        keeps_all = self.kind == "punctuation"
         if self.split_sentences:
-            text = _compiled(_SENTENCE_END).sub("\r", text)
-        text = unicodedata.normalize("NFC", text if self.keep_case else text.lower())
-        text = " ".join(_compiled(_WORDS).findall(text))
+            text = _compiled(_SENTENCE_END).sub("\\1\r" if keeps_all else "\r", text)
+        text = unicodedata.normalize("NFC", text if self.keep_case or keeps_all else text.lower())
+        text = " ".join(_compiled(_WITH_PUNCTUATION if keeps_all else _WORDS).findall(text))
         return _compiled(_NUMBER).sub(NUMBER, text) if self.fold_numbers else text

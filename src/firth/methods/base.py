@@ -55,7 +55,15 @@ class Job(NamedTuple):
     run: Callable[[int, float], tuple[float, float]]
 
 
-class Learner(Protocol):
+class Contextual(Protocol):
+    """What the loop needs of a model that is not `Vectors`."""
+
+    info: dict[str, Any]
+
+    def is_finite(self) -> bool: ...
+
+
+class AnyLearner(Protocol):
     """A method at work on one corpus. A method that does not iterate has 0 epochs."""
 
     epochs: int
@@ -68,12 +76,33 @@ class Learner(Protocol):
     def diverged(self, loss: float) -> bool:
         """Whether a finite mean loss is past any that sound training shows."""
 
+    def vectors(self) -> Vectors | Contextual: ...
+
+
+class Learner(AnyLearner, Protocol):
     def vectors(self) -> Vectors: ...
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method(Options, ABC):
+class Trainable(Options, ABC):
+    """Whatever `train` takes as its method."""
+
     name: ClassVar[str]
+    tokenizer: ClassVar[str] = "words"  # for a corpus that names none
+
+    def changed(self, *names: str) -> list[str]:
+        """Those of the named options that differ from their defaults."""
+        declared = self.__dataclass_fields__
+        return [name for name in names if getattr(self, name) != declared[name].default]
+
+    @abstractmethod
+    def prepare(self, source: Any, run: Run) -> AnyLearner:
+        """Get ready to learn from whatever was passed to `train`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(Trainable):
+    """A method that gives each word one vector, from the words in a window around it."""
 
     window: int = option(5, "Words on each side that are context.", at_least=1, at_most=10_000)
     min_count: int = option(5, "Leave out words that occur less often.", at_least=1)
@@ -92,11 +121,6 @@ class Method(Options, ABC):
         super().__post_init__()
         if self.subsample_count is not None and self.changed("subsample"):
             raise FirthError("subsample and subsample_count are two rules for one thing; set one")
-
-    def changed(self, *names: str) -> list[str]:
-        """Those of the named options that differ from their defaults."""
-        declared = self.__dataclass_fields__
-        return [name for name in names if getattr(self, name) != declared[name].default]
 
     @abstractmethod
     def prepare(self, source: Any, run: Run) -> Learner:

@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import asdict
 from fractions import Fraction
 from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -18,23 +18,32 @@ from firth.corpus import EncodedCorpus, as_corpus
 from firth.corpus.cooccurrence import Cooccurrence
 from firth.corpus.phrases import Phrases
 from firth.errors import DivergenceError, FirthError
-from firth.methods.base import Job, Learner, Method, Run
+from firth.methods.base import AnyLearner, Job, Run, Trainable
 from firth.training.run import RunOptions, started_run
 from firth.vectors import Vectors
+
+if TYPE_CHECKING:
+    from firth.methods.base import Method
+    from firth.methods.elmo import ELMo
+    from firth.methods.elmo.model import ContextualModel
 
 _POLL_SECONDS = 0.1
 
 
-def train(
+@overload
+def train(corpus: Any, method: "Method | None" = None, **run: Any) -> Vectors: ...
+@overload
+def train(corpus: Any, method: "ELMo", **run: Any) -> "ContextualModel": ...
+def train(  # type: ignore[misc]
     corpus: Any,
-    method: Method | None = None,
+    method: Trainable | None = None,
     *,
     phrases: Phrases | bool = False,
     threads: int | None = None,
     seed: int = RunOptions.seed,
     progress: bool | None = None,
     work_folder: str | os.PathLike[str] | None = None,
-) -> Vectors:
+) -> Any:
     """Train vectors, by skip-gram unless `method` says otherwise.
 
     `corpus` is a path, `Path` objects, an iterable of token sequences, a `Corpus`, the result of
@@ -43,7 +52,7 @@ def train(
     or notebook. `work_folder` takes the ids while the run lasts; the default is the user's cache.
     """
     method = firth.SkipGram() if method is None else method
-    if not isinstance(method, Method):
+    if not isinstance(method, Trainable):
         raise FirthError(f"the method must be an object such as firth.SkipGram(), not {method!r}")
     if phrases and isinstance(corpus, EncodedCorpus | Cooccurrence):
         raise FirthError("phrases are found while reading; use Corpus.with_phrases before that")
@@ -53,7 +62,11 @@ def train(
         learner = method.prepare(corpus, run)
         losses = _Loop(learner, run).run_epochs()
         vectors = learner.vectors()
-    if not np.isfinite([vectors.matrix.min(), vectors.matrix.max()]).all():
+    if isinstance(vectors, Vectors):
+        is_finite = bool(np.isfinite([vectors.matrix.min(), vectors.matrix.max()]).all())
+    else:
+        is_finite = vectors.is_finite()
+    if not is_finite:
         raise _divergence("by its end")
     vectors.info |= {
         "method": method.name,
@@ -73,7 +86,7 @@ def _divergence(when: str) -> FirthError:
 
 
 class _Loop:
-    def __init__(self, learner: Learner, run: Run) -> None:
+    def __init__(self, learner: AnyLearner, run: Run) -> None:
         self.learner, self.run = learner, run
         self.total_work = max(1, learner.epochs * learner.work_per_epoch)
         self.epoch = self.finished_work = 0

@@ -62,7 +62,8 @@ class _Display(logging.Handler):
     def update(self, done: float, loss: float | None = None) -> None:
         now = time.monotonic()
         speed = done / max(now - self.started, 1e-3)
-        figures = f"{speed / 1e6:,.2f}M {self.unit}/s" if self.unit else ""
+        rate = f"{speed / 1e6:,.2f}M" if speed >= 1e5 else f"{speed:,.0f}"
+        figures = f"{rate} {self.unit}/s" if self.unit else ""
         figures += "" if loss is None else f"  loss {loss:.4f}"
         self.bar.update(self.task, completed=done, figures=figures)
         if not self.is_live and now - self.printed >= _SECONDS_BETWEEN_LINES:

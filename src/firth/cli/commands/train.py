@@ -23,6 +23,7 @@ from firth.corpus.sources import Reading
 from firth.folder import check_destination, nearest_folder
 from firth.methods import METHODS, method_named
 from firth.methods.base import Method
+from firth.methods.elmo import ELMo
 from firth.training.run import RunOptions
 from firth.vectors.store import KIND
 
@@ -35,7 +36,7 @@ PhraseFlags: Any = flags_of(
 _JOIN = Parameter(help="Join words that belong together: new_york.", group="Phrases")
 
 
-def _trainer(method: type[Method]) -> Any:
+def _trainer(method: type[Method] | type[ELMo]) -> Any:
     method_flags: Any = flags_of(method, "Method")
 
     def train(
@@ -55,7 +56,8 @@ def _trainer(method: type[Method]) -> Any:
         run: RunFlags = None,
     ) -> None:
         configured = read_config(config, method, Tokenizer, Reading, Phrases, RunOptions)
-        settings = chosen(method, options, configured)
+        configured.setdefault("tokenizer", method.tokenizer)
+        settings: Any = chosen(method, options, configured)
         tunes_phrases = phrasing is not None or any(key.startswith("phrase-") for key in configured)
         check_destination(output, KIND, overwrite=overwrite)
         vectors = firth.train(
@@ -67,10 +69,11 @@ def _trainer(method: type[Method]) -> Any:
             work_folder=nearest_folder(output),
         )
         vectors.save(output, overwrite=overwrite)
+        unit, count = ("layers", vectors.layers) if method is ELMo else ("words", len(vectors))
         if json:
-            print_json({"model": str(output), "words": len(vectors), **vectors.info})
+            print_json({"model": str(output), unit: count, **vectors.info})
         elif not quiet:
-            size = f"{len(vectors):,} vectors of {vectors.dim:,} dimensions"
+            size = f"{count:,} {unit.replace('words', 'vectors')} of {vectors.dim:,} dimensions"
             print(f"Saved {size} to {output} ({vectors.info['seconds']} s)", file=sys.stderr)
 
     train.__doc__ = (method.__doc__ or "").partition("\n")[0]
@@ -79,4 +82,5 @@ def _trainer(method: type[Method]) -> Any:
 
 for name in METHODS:
     command.command(_trainer(method_named(name)), name=name)
+command.command(_trainer(ELMo), name=ELMo.name)
 command.default(_trainer(method_named("skipgram")))

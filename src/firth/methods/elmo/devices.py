@@ -1,0 +1,52 @@
+"""Where a network runs, and in which precision."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from firth.errors import FirthError
+from firth.methods.elmo.options import Precision
+from firth.vectors.measures import require_choice
+
+
+def device_named(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if not (match := re.fullmatch(r"cpu|cuda(?::(0|[1-9]\d*))?", str(name))):
+        raise FirthError(f"the device must be auto, cpu, cuda or cuda:N, not {name!r}")
+    if match[0] != "cpu" and int(match[1] or 0) >= torch.cuda.device_count():
+        raise FirthError(
+            f"there is no device {name}: PyTorch finds {torch.cuda.device_count()} GPUs; "
+            "use the device cpu, or install a CUDA build of PyTorch"
+        )
+    return torch.device(name)
+
+
+def precision_on(device: torch.device, precision: Precision) -> torch.dtype:
+    require_choice("precision", precision, Precision)
+    if precision != "auto":
+        dtype: torch.dtype = getattr(torch, precision)
+        return dtype
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
+    # Without these instructions bfloat16 is emulated, and far slower than float32.
+    capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+    return torch.bfloat16 if capabilities.get("avx512_bf16") else torch.float32
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
+    if dtype == torch.float32:
+        return torch.autocast(device.type, enabled=False)
+    return torch.autocast(device.type, dtype)
