@@ -101,7 +101,7 @@ def write(file: BinaryIO, keys: Sequence[bytes], vectors: Vectors) -> None:
     """Each word's own row is solved for, so that fastText's mean is our vector at any mix."""
     subwords = vectors.subwords and vectors.subwords.exportable()
     options, words, dim = vectors.info.get("options", {}), len(vectors), vectors.dim
-    is_cbow = "cbow" in (vectors.info.get("method"), options.get("architecture"))
+    is_cbow = "cbow" in (vectors.info.get("method"), options.get("mode"))
     arguments = _Arguments(
         dim=dim,
         **{name: options.get(name) or 5 for name in ("window", "epochs", "min_count", "negatives")},
