@@ -161,6 +161,12 @@ def test_options_that_counts_cannot_honour_are_refused(topic_counts):
         firth.count([["a", "b"]], dim=3)
 
 
+def test_counts_made_elsewhere_take_options_that_leave_them_as_they_are(small_counts):
+    assert len(firth.train(small_counts, firth.PPMI(min_count=1, subsample=0))) == 23
+    with pytest.raises(firth.FirthError, match="made elsewhere"):
+        firth.train(small_counts, firth.PPMI(subsample=0.01))
+
+
 def test_growth_counts_each_beginning(topic_lines):
     lines = topic_lines[:64]
     growth = measure_growth(firth.Corpus.from_tokens(lines).encode(min_count=1), window=2)

@@ -12,6 +12,8 @@ from firth.methods.base import Job, Learner, Method, Run
 from firth.options import inherited, option
 from firth.vectors import Vectors
 
+_AS_GIVEN = {"min_count": 1, "subsample": 0}  # these ask nothing of counts made elsewhere
+
 
 @dataclass(frozen=True, kw_only=True)
 class CountMethod(Method):
@@ -40,7 +42,7 @@ class CountMethod(Method):
         """The counts of whatever was passed to `train`."""
         counts = source if isinstance(source, Cooccurrence) else self._count(source, run)
         for name in self.changed(*self.counting):
-            if counts.settings.get(name) != getattr(self, name):
+            if (counts.settings or _AS_GIVEN).get(name) != getattr(self, name):
                 made = f"with {counts.settings[name]!r}" if counts.settings else "elsewhere"
                 raise FirthError(
                     f"{name}={getattr(self, name)!r} cannot apply to counts made {made}; "
