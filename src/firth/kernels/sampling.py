@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from firth.kernels.jit import Array, helper, kernel
-from firth.kernels.simd import get
+from firth.kernels.simd import get, prefetch
 
 _U64 = np.uint64
 OVERRUN = 96  # positions past the last that a step may look at
@@ -110,6 +110,7 @@ def _pair_off(mass: Array, light: Array, heavy: Array, aliases: Array) -> None:
 @kernel
 def draw_noise(table: Array, seed: int, out: Array) -> None:
     for at in range(len(out)):
+        prefetch(out, at + 64)  # also keeps LLVM from using gathers, which are slower here
         bits = random_bits(seed, at)
         word = _below(bits, len(table) // 2)
         alias = np.int64(get(table, 2 * word + 1))
