@@ -103,7 +103,9 @@ def _step(
         samples = list_noise(network, space, true, pairs, noise, noise_at)
         noise_at += samples
         noise_at *= noise_at + 2 * network.most_samples <= len(noise)
-    upcoming = _look_ahead(network, space, windows.words, start + first, noise[noise_at + samples :], samples)
+    upcoming = _look_ahead(
+        network, space, windows.words, start + first, noise[noise_at + samples :], samples
+    )
     count, scores, labels = true + samples, space.scores, space.labels
     # `descend` fetches a row for each output, spread over its work; a burst would stall it.
     for n in range(count, upcoming):

@@ -21,7 +21,7 @@ def context_probabilities(vectors: Lookup, key: Key) -> NDArray[np.float64]:
         scores = parameters["tree"] @ word
         log_turns = -np.logaddexp(0, np.stack([-scores, scores], axis=1).ravel())
         along_paths = np.concatenate([[0], np.cumsum(log_turns[parameters["turns"]])])
-        return np.exp(np.diff(along_paths[parameters["paths"]]))
+        return np.asarray(np.exp(np.diff(along_paths[parameters["paths"]])))
     scores = parameters["context"] @ word
     return np.asarray(np.exp(scores - np.logaddexp.reduce(scores)))
 
