@@ -104,6 +104,17 @@ def run_peer(case, method, options, corpus, folder, fasttext):
     return run(command), folder / "ft.vec"
 
 
+def as_fasttext_runs(options, corpus):
+    """fastText measures epochs and frequencies against all tokens, but reads only the known ones.
+
+    So where many words are rare, as in Korean, it trains longer and keeps more than it was told.
+    """
+    encoded = firth.Corpus.from_files(corpus, tokenizer="whitespace").encode()
+    excess = encoded.tokens_read / int(encoded.counts.sum())
+    epochs, subsample = round(options["epochs"] * excess), options["subsample"] * excess
+    return options | {"epochs": epochs, "subsample": subsample}
+
+
 def with_short_lines(corpus, folder):
     with corpus.open("rb") as source, (folder / "short.txt").open("wb") as short:
         for words in map(bytes.split, source):
@@ -120,7 +131,7 @@ def quality(path, sets):
     if sets is None:
         return "{:.1f} / {:.1f}".format(*scores(model))
     result = firth.evaluate(model, sets, resamples=0)
-    return " / ".join("-" if x is None else f"{x:.1f}" for x in (result.similarity, result.analogy))
+    return " / ".join(f"{x:.1f}" for x in (result.similarity, result.analogy))
 
 
 def measure(case, arguments, folder):
@@ -129,13 +140,14 @@ def measure(case, arguments, folder):
     corpus = (
         with_short_lines(arguments.corpus, folder) if case == "short-lines" else arguments.corpus
     )
+    own = as_fasttext_runs(options, corpus) if case.startswith("fasttext") else options
     page = folder / "page.txt"
     page.write_text("kernels compile before the clock starts\n" * 1000)
     run_firth(case, method, options, page, folder / "firth")
-    ours, theirs = run_firth(case, method, options, corpus, folder / "firth"), ["-"] * 4
+    ours, theirs = run_firth(case, method, own, corpus, folder / "firth"), ["-"] * 4
     if not arguments.alone and case not in WITHOUT_PEER:
         peer, output = run_peer(case, method, options, corpus, folder, arguments.fasttext)
-        again = run_firth(case, method, options, corpus, folder / "firth")
+        again = run_firth(case, method, own, corpus, folder / "firth")
         ours = max(ours, again, key=lambda timing: timing.seconds)
         ratio = f"{peer.seconds / ours.seconds:.1f}x"
         theirs = [peer.seconds, round(peer.peak_mb), quality(output, arguments.sets), ratio]
