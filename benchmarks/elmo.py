@@ -118,7 +118,9 @@ def plain_training(plain, data, batches, precision):
     weights = list(plain.weights.values())
     optimizers = torch.optim.Adam(weights, fused=True), torch.optim.SparseAdam([softmax.rows])
 
-    class_of = dict(zip(data.corpus.words, softmax.classes(data.corpus.words)[FIRST_WORD:], strict=True))
+    class_of = dict(
+        zip(data.corpus.words, softmax.classes(data.corpus.words)[FIRST_WORD:], strict=True)
+    )
 
     def step(batch):
         classes = [[class_of[word] for word in line] for line in batch]
@@ -157,7 +159,9 @@ def quality(arguments, folder):
     models = {
         "ELMo": model,
         "skip-gram": firth.train(arguments.corpus, progress=False),
-        "skip-gram on ELMo's tokens": firth.train(corpus, firth.SkipGram(min_count=1), progress=False),
+        "skip-gram on ELMo's tokens": firth.train(
+            corpus, firth.SkipGram(min_count=1), progress=False
+        ),
     }
     print()
     print_header("", *arguments.sets)

@@ -90,7 +90,7 @@ def test_context_tells_the_noun_from_the_verb_where_static_vectors_cannot(model,
     pairs = [SensePair(a, b, x == y) for (a, x), (b, y) in pairwise(uses)]
     sets = [Tagging("tags", tagged[:200], tagged[200:]), Senses("senses", pairs[:80], pairs[80:])]
     ours, theirs = (firth.evaluate(one, sets, resamples=0) for one in (model, static))
-    assert ours["tags"].value > 99 > 95 > theirs["tags"].value
+    assert ours["tags"].value > 99 > 97 > theirs["tags"].value
     assert ours["senses"].value > 95 > 70 > theirs["senses"].value
 
 

@@ -95,7 +95,10 @@ def test_the_fixtures_are_exported_as_they_came(shared, tmp_path, name):
     firth.export(firth.load(folder / "lm_weights.hdf5"), tmp_path, "allennlp")
     ours, theirs = (json.loads((at / "options.json").read_text()) for at in (tmp_path, folder))
     assert ours == theirs
-    with h5py.File(tmp_path / "weights.hdf5") as ours, h5py.File(folder / "lm_weights.hdf5") as theirs:
+    with (
+        h5py.File(tmp_path / "weights.hdf5") as ours,
+        h5py.File(folder / "lm_weights.hdf5") as theirs,
+    ):
         names = []
         theirs.visit(names.append)
         datasets = [name for name in names if isinstance(theirs[name], h5py.Dataset)]

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from firth.cli.flags import chosen, flags_of
-from firth.cli.opening import Opening, open_model
+from firth.cli.opening import Opening, open_any_model, open_model
 from firth.errors import FirthError
 from firth.evaluation import Protocol, read_set
 from firth.evaluation.catalog import SetLike, sets_called
@@ -30,10 +30,13 @@ MaxRuns = Annotated[int | None, Parameter(help="Stop after this many new runs.")
 ProtocolFlags: Any = flags_of(Protocol, "Protocol")
 
 
-def load_models(paths: list[str], opening: Opening | None) -> dict[str, Any]:
+def load_models(
+    paths: list[str], opening: Opening | None, *, contextual: bool = False
+) -> dict[str, Any]:
     if len(set(paths)) < len(paths):
         raise FirthError("a model is named twice; name each once")
-    return {path: open_model(Path(path), opening) for path in paths}
+    opened = open_any_model if contextual else open_model
+    return {path: opened(Path(path), opening) for path in paths}
 
 
 def chosen_sets(names: list[str] | None, encoding: str) -> list[SetLike]:

@@ -8,7 +8,8 @@ from cyclopts import Parameter
 
 from firth.cli.output import print_json, print_table
 from firth.corpus import Key
-from firth.formats.loading import LoadFormat, load
+from firth.errors import FirthError
+from firth.formats.loading import LoadFormat, load, require_static
 from firth.formats.wordlists import read_words
 from firth.vectors import Vectors
 from firth.vectors.search import Answers
@@ -44,11 +45,19 @@ OpeningFlags = Annotated[Opening | None, Parameter(name="*", group="Opening the 
 
 
 def open_model(path: Path, flags: Opening | None) -> Vectors:
+    require_static(path)
+    return open_any_model(path, flags)
+
+
+def open_any_model(path: Path, flags: Opening | None) -> Vectors | Any:
+    """Vectors, or an ELMo model."""
     flags = flags or Opening()
     words = read_words(flags.only) if flags.only else None
     vectors = load(
         path, format=flags.input_format, limit=flags.limit, words=words, vocab=flags.vocab
     )
+    if flags.mix is not None and not isinstance(vectors, Vectors):
+        raise FirthError(f"{path} is an ELMo model, with no context vectors; leave out --mix")
     return vectors if flags.mix is None else vectors.with_mix(flags.mix)
 
 

@@ -11,7 +11,8 @@ from pathlib import Path
 from firth.errors import FirthError
 from firth.evaluation.labelled import held_out, read_tagging, read_texts, texts_by_file
 from firth.evaluation.readers import read_relations, read_set
-from firth.evaluation.sets import DataSet, Texts
+from firth.evaluation.senses import read_sense_pairs
+from firth.evaluation.sets import DataSet, Senses, Texts
 
 HOST = "https://raw.githubusercontent.com/"
 DEFAULT_GROUP = "en"
@@ -77,6 +78,9 @@ class NamedSet:
             return read_relations(paths, self.name, self.encoding)
         if self.folder:
             return Texts(self.name, *held_out(texts_by_file(paths, self.encoding)))
+        if self.task == "senses":
+            train, test = (read_sense_pairs(paths[at], paths[at + 1]) for at in (0, 2))
+            return Senses(self.name, train, test)
         if self.task in ("similarity", "analogy"):
             return read_set(paths[0], name=self.name, encoding=self.encoding)
         reader = read_texts if self.task == "classification" else read_tagging

@@ -32,24 +32,24 @@ def tagging(model: Embedder, data: Tagging, spellings: Spellings | None) -> Rati
     train, test = (_token_features(model, part, spellings) for part in (data.train, data.test))
     labels = [tag for _, tags in data.train for tag in tags]
     gold = [tags for _, tags in data.test]
-    flat = _predict(data.name, train, labels, test)
+    flat = predict(data.name, train, labels, test)
     predicted = [part.tolist() for part in np.split(flat, np.cumsum(list(map(len, gold)))[:-1])]
     both = list(zip(predicted, gold, strict=True))
     if all(tag == "O" or tag[:2] in ("B-", "I-", "E-", "S-") for tag in set(labels)):
         spans = [(entities(ours), entities(theirs)) for ours, theirs in both]
         counts = [(2 * len(ours & theirs), len(ours) + len(theirs)) for ours, theirs in spans]
-        return _ratio("entities", "f1", counts, test)
+        return ratio("entities", "f1", counts, test)
     counts = [(int(np.equal(ours, theirs).sum()), len(theirs)) for ours, theirs in both]
-    return _ratio("tagging", "accuracy", counts, test)
+    return ratio("tagging", "accuracy", counts, test)
 
 
 def classification(model: Embedder, data: Texts) -> Ratio:
     train, test = (model.embed([text for text, _ in part]) for part in (data.train, data.test))
-    predicted = _predict(data.name, train, [label for _, label in data.train], test)
+    predicted = predict(data.name, train, [label for _, label in data.train], test)
     counts = [
         (int(ours == label), 1) for ours, (_, label) in zip(predicted, data.test, strict=True)
     ]
-    return _ratio("classification", "accuracy", counts, test)
+    return ratio("classification", "accuracy", counts, test)
 
 
 def entities(tags: Sequence[str]) -> set[tuple[int, int, str]]:
@@ -64,17 +64,22 @@ def entities(tags: Sequence[str]) -> set[tuple[int, int, str]]:
     return set(found)
 
 
+def respelled(tokens: list[list[str]], spellings: Spellings | None) -> list[list[Any]]:
+    """The keys that static vectors have for the tokens; a contextual model takes them as given."""
+    if not spellings:
+        return list(tokens)
+    keys = {word: spellings.key(word) for word in {word for line in tokens for word in line}}
+    return [[word if keys[word] is None else keys[word] for word in line] for line in tokens]
+
+
 def _token_features(
     model: Embedder, sentences: list[tuple[list[str], list[str]]], spellings: Spellings | None
 ) -> Floats:
-    tokens: list[list[Any]] = [words for words, _ in sentences]
-    if spellings:
-        keys = {word: spellings.key(word) for word in {word for line in tokens for word in line}}
-        tokens = [[word if keys[word] is None else keys[word] for word in line] for line in tokens]
+    tokens = respelled([words for words, _ in sentences], spellings)
     return np.concatenate([np.hstack(list(layers)) for layers in model.embed_tokens(tokens)])
 
 
-def _predict(name: str, train: Floats, labels: list[str], test: Floats) -> NDArray[np.str_]:
+def predict(name: str, train: Floats, labels: list[str], test: Floats) -> NDArray[np.str_]:
     try:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import LogisticRegression
@@ -94,7 +99,7 @@ def _predict(name: str, train: Floats, labels: list[str], test: Floats) -> NDArr
     return np.asarray(probe.predict(test))
 
 
-def _ratio(task: str, measure: str, counts: list[tuple[int, int]], features: Floats) -> Ratio:
+def ratio(task: str, measure: str, counts: list[tuple[int, int]], features: Floats) -> Ratio:
     numerators, denominators = np.array(counts, np.float64).T
     return Ratio(
         task=task,

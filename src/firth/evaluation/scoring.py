@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from firth.errors import FirthError
-from firth.evaluation import intrinsic, probes
+from firth.evaluation import intrinsic, probes, senses
 from firth.evaluation.catalog import SetsLike, gather_sets
 from firth.evaluation.outcomes import Doubles, Mask, Outcome, interval, p_value
 from firth.evaluation.probes import Embedder
 from firth.evaluation.protocol import Protocol
 from firth.evaluation.results import Comparison, Difference, Evaluation, Score
-from firth.evaluation.sets import Analogies, DataSet, Pairs, Tagging, Texts
+from firth.evaluation.sets import Analogies, DataSet, Pairs, Senses, Tagging, Texts
 from firth.evaluation.spellings import Spellings
 from firth.vectors import Vectors
 
@@ -22,13 +22,13 @@ from firth.vectors import Vectors
 def evaluate(
     model: Embedder, sets: SetsLike = None, *, download: bool = True, **protocol: Any
 ) -> Evaluation:
-    """Score a model, by default on the English similarity and analogy sets.
+    """Score a model, by default on the English similarity and analogy sets; ELMo on the probes.
 
     `sets` are names or groups from `firth datasets`, paths, or what `read_set`, `read_tagging` and
     `read_texts` return. The other keywords are the options of `Protocol`.
     """
     rules = Protocol.of(protocol)
-    data, missing = gather_sets(sets, download=download)
+    data, missing = gather_sets(_or_default(sets, [model]), download=download)
     scores = [
         _score(name, outcome, outcome.known, rules)[0]
         for name, outcome in outcomes(model, data, rules)
@@ -47,7 +47,7 @@ def compare(
     named, rules = by_name(models), Protocol.of(protocol)
     if len(named) < 2:
         raise FirthError("a comparison needs two or more models; for one, use firth.evaluate")
-    data, missing = gather_sets(sets, download=download)
+    data, missing = gather_sets(_or_default(sets, named.values()), download=download)
     common, own = ({name: Evaluation([], missing, rules) for name in named} for _ in range(2))
     differences = []
     for found in zip(*(outcomes(model, data, rules) for model in named.values()), strict=True):
@@ -72,6 +72,11 @@ def compare(
                 )
             )
     return Comparison(common, own, differences)
+
+
+def _or_default(sets: SetsLike, models: Iterable[object]) -> SetsLike:
+    is_contextual = any(isinstance(m, Embedder) and not isinstance(m, Vectors) for m in models)
+    return "probes" if sets is None and is_contextual else sets
 
 
 def by_name(models: Any) -> dict[str, Any]:
@@ -102,6 +107,8 @@ def outcomes(
             yield data.name, probes.tagging(model, data, spellings)
         elif isinstance(data, Texts):
             yield data.name, probes.classification(model, data)
+        elif isinstance(data, Senses):
+            yield data.name, senses.same_sense(model, data, spellings)
         elif spellings is None:
             raise FirthError(f"{data.name} needs one vector a word; this model takes probes only")
         elif isinstance(data, Pairs):

@@ -57,7 +57,11 @@ def same_sense(model: probes.Embedder, data: Senses, spellings: Spellings | None
 def _cosines(model: probes.Embedder, pairs: list[SensePair], spellings: Spellings | None) -> Floats:
     parts = []
     for start in range(0, len(pairs), _PAIRS_AT_ONCE):
-        uses = [use for pair in pairs[start : start + _PAIRS_AT_ONCE] for use in (pair.first, pair.second)]
+        uses = [
+            use
+            for pair in pairs[start : start + _PAIRS_AT_ONCE]
+            for use in (pair.first, pair.second)
+        ]
         embedded = model.embed_tokens(probes.respelled([use.tokens for use in uses], spellings))
         units = [unit(layers[:, use.place]) for layers, use in zip(embedded, uses, strict=True)]
         parts.append((np.stack(units[::2]) * np.stack(units[1::2])).sum(axis=2))

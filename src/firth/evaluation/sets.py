@@ -1,6 +1,7 @@
 """The kinds of evaluation set, as plain data."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,4 +53,26 @@ class Texts:
     test: list[tuple[str, str]]
 
 
-DataSet = Pairs | Analogies | Tagging | Texts
+class Use(NamedTuple):
+    """A word in its sentence."""
+
+    tokens: list[str]
+    place: int
+
+
+class SensePair(NamedTuple):
+    first: Use
+    second: Use
+    same: bool
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Senses:
+    """Pairs of uses of a word, and whether people found that they mean the same."""
+
+    name: str
+    train: list[SensePair]
+    test: list[SensePair]
+
+
+DataSet = Pairs | Analogies | Tagging | Texts | Senses

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Literal
 
+import firth
 from firth.errors import FirthError
 from firth.folder import check_destination
 from firth.formats import arrays, fasttext, text, word2vec
@@ -17,7 +18,7 @@ from firth.vectors.measures import require_choice
 from firth.vectors.store import KIND
 
 ExportFormat = Literal[
-    "word2vec-text", "word2vec-binary", "glove", "fasttext", "npy", "projector", "firth"
+    "word2vec-text", "word2vec-binary", "glove", "fasttext", "npy", "projector", "firth", "allennlp"
 ]
 
 _BY_SUFFIX: dict[str, ExportFormat] = {
@@ -30,7 +31,7 @@ _FORBIDDEN = {"npy": b"\n\r", "projector": b"\t\n\r"}
 
 
 def export(
-    vectors: Vectors,
+    vectors: "Vectors | firth.ContextualModel",
     path: str | os.PathLike[str],
     format: ExportFormat | None = None,
     *,
@@ -40,6 +41,7 @@ def export(
     """Write a file, compressed if its name ends in .gz, .bz2, .xz or .zst.
 
     `replace_spaces` takes the place of white space in keys, which most formats cannot hold.
+    An ELMo model takes the formats allennlp (a folder of options.json and weights.hdf5) and firth.
     """
     path = Path(path).expanduser()
     format = check_export(path, format, overwrite=overwrite)
@@ -47,6 +49,13 @@ def export(
         if replace_spaces is not None:
             raise FirthError("a firth model holds any key; leave out --replace-spaces")
         return vectors.save(path, overwrite=overwrite)
+    if (format == "allennlp") == isinstance(vectors, Vectors):
+        raise FirthError(
+            "allennlp is the format of ELMo models, and their only one beside firth; "
+            "`firth distill` makes vectors of them for the others"
+        )
+    if not isinstance(vectors, Vectors):
+        return vectors.export(path, overwrite=overwrite)
     vectors.require_dense(format)
     words, matrix = vectors.words, vectors.matrix
     if (row := first_not_finite(matrix)) is not None:
@@ -77,11 +86,12 @@ def check_export(path: Path, format: ExportFormat | None, *, overwrite: bool) ->
     if format is None:
         raise FirthError(
             f"the name {path} does not say which format to write; pass --format with "
-            "word2vec-text, word2vec-binary, glove, fasttext, npy, projector or firth"
+            "word2vec-text, word2vec-binary, glove, fasttext, npy, projector, allennlp or firth"
         )
     require_choice("format", format, ExportFormat)
     if format == "firth":
         check_destination(path, KIND, overwrite=overwrite)
     else:
-        check_new_file(path / "vectors.tsv" if format == "projector" else path, overwrite=overwrite)
+        inside = {"projector": "vectors.tsv", "allennlp": "weights.hdf5"}.get(format, "")
+        check_new_file(path / inside, overwrite=overwrite)
     return format

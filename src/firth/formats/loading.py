@@ -4,11 +4,13 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+import firth
 from firth.corpus import Key
 from firth.errors import FirthError
 from firth.formats import arrays, fasttext, glove, text, word2vec
+from firth.formats.contextual import is_contextual
 from firth.formats.rows import Wanted
 from firth.formats.streams import Source, open_source
 from firth.vectors import Vectors
@@ -29,12 +31,17 @@ def load(
     limit: int | None = None,
     words: Iterable[Key] | None = None,
     vocab: str | os.PathLike[str] | None = None,
-) -> Vectors:
+) -> Vectors | Any:
     """Open vectors: only the first `limit` rows, and only those of `words`, if these are given.
 
     `vocab` names the list of words for the formats that have none: glove-binary and npy.
+    An ELMo model, firth's or AllenNLP's, opens as a `ContextualModel`.
     """
     path = Path(path).expanduser()
+    if format is None and is_contextual(path):
+        if any(given is not None for given in (limit, words, vocab)):
+            raise FirthError(f"{path} is an ELMo model, with no rows to choose; open it whole")
+        return firth.ContextualModel.load(path)
     limit = None if limit is None else require_count("limit", limit)
     listed = None if words is None else [words] if isinstance(words, str) else list(words)
     wanted = Wanted(limit, None if listed is None else frozenset(map(str, listed)))
@@ -61,6 +68,15 @@ def load(
             case "npy":
                 whole = arrays.read_npy(source, vocab)
     return _narrowed(whole, limit, listed and list(map(str, listed)), path)
+
+
+def require_static(path: str | os.PathLike[str]) -> None:
+    """Refuse an ELMo model where one vector a word is needed, without waiting for PyTorch."""
+    if is_contextual(Path(path).expanduser()):
+        raise FirthError(
+            f"{path} is an ELMo model, whose vectors depend on their sentence; "
+            f"for one vector a word, run: firth distill {path} CORPUS -o VECTORS"
+        )
 
 
 def _narrowed(

@@ -19,6 +19,7 @@ from firth.plots.figures import save
 from firth.plots.maps import analogy_arrows, word_map
 from firth.plots.page import report
 from firth.plots.thesis import thesis_figures
+from firth.plots.uses import word_uses
 
 __all__ = [
     "analogy_arrows",
@@ -32,4 +33,5 @@ __all__ = [
     "sweep_curves",
     "thesis_figures",
     "word_map",
+    "word_uses",
 ]

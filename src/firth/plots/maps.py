@@ -63,11 +63,11 @@ def word_map(
         for word, found in zip(given, vectors.neighbors(given, neighbors), strict=True):
             for near, _ in found:
                 group_of.setdefault(near, group_of[word])
-    figure, panel, points = _empty_map(vectors, list(group_of), method, seed)
+    figure, panel, points = empty_map(vectors, list(group_of), method, seed)
     numbers = np.array(list(group_of.values()))
     x, y = points.T
     dots = [panel.scatter(x[numbers == n], y[numbers == n], 14, f"C{n}") for n in range(len(named))]
-    _legend_above(panel, dots, list(named))
+    legend_above(panel, dots, list(named))
     label_points(figure, panel, points, list(group_of), [f"C{number}" for number in numbers])
     return figure
 
@@ -82,14 +82,14 @@ def analogy_arrows(
         if isinstance(pair, str) or len(pair) != 2:
             raise FirthError(f"an arrow joins two words, not {pair!r:.80}")
     words = list(dict.fromkeys(w for relation in named.values() for p in relation for w in p))
-    figure, panel, points = _empty_map(require_vectors(vectors, "a map"), words, "pca", 1)
+    figure, panel, points = empty_map(require_vectors(vectors, "a map"), words, "pca", 1)
     place = dict(zip(words, points, strict=True))
     panel.scatter(points[:, 0], points[:, 1], 14, "0.2")
     for number, relation in enumerate(named.values()):
         style = {"arrowstyle": "-|>", "color": f"C{number}", "shrinkA": 3, "shrinkB": 3}
         for start, end in relation:
             panel.annotate("", place[end], place[start], arrowprops=style | {"alpha": 0.7})
-    _legend_above(panel, [panel.plot([], c=f"C{at}")[0] for at in range(len(named))], list(named))
+    legend_above(panel, [panel.plot([], c=f"C{at}")[0] for at in range(len(named))], list(named))
     ends = np.array([[place[word] for word in p] for relation in named.values() for p in relation])
     label_points(figure, panel, points, list(words), ["0.1"] * len(words), ends)
     return figure
@@ -100,7 +100,7 @@ def _named(given: Any) -> dict[str, list[Any]]:
     return {name: [one] if isinstance(one, str) else list(one) for name, one in named.items()}
 
 
-def _empty_map(
+def empty_map(
     vectors: Vectors, words: list[Key], method: Projection, seed: int
 ) -> tuple[Figure, Axes, NDArray[Any]]:
     if len(words) > MAX_LABELS:
@@ -117,5 +117,5 @@ def _empty_map(
     return figure, panel, points
 
 
-def _legend_above(panel: Axes, handles: list[Any], names: list[str]) -> None:
+def legend_above(panel: Axes, handles: list[Any], names: list[str]) -> None:
     legend(panel, handles, names, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from firth.errors import FirthError
 from firth.evaluation.sets import Use
 from firth.plots.labels import label_points
-from firth.plots.maps import Projection, empty_map, legend_above, named_groups
+from firth.plots.maps import Projection, empty_map, legend_above
 from firth.vectors import Vectors
 from firth.vectors.search import require_count
 
@@ -39,7 +39,7 @@ def word_uses(
         raise FirthError("this model gives all uses of a word one vector; use an ELMo model")
     limit = require_count("limit", limit)
     named = texts if isinstance(texts, Mapping) else {"": texts}
-    groups = named_groups({n: islice(_uses(model, word, some), limit) for n, some in named.items()})
+    groups = {n: list(islice(_uses(model, word, some), limit)) for n, some in named.items()}
     uses = [use for group in groups.values() for use in group]
     if len(uses) < 3:
         raise FirthError(f"the texts use {word!r} {len(uses)} times; a map needs three or more")
@@ -49,7 +49,8 @@ def word_uses(
     figure, panel, points = empty_map(Vectors(keys, np.stack(rows)), keys, method, seed)
     figure.set_size_inches(*1.4 * figure.get_size_inches())  # these labels are long
     numbers = np.repeat(np.arange(len(groups)), list(map(len, groups.values())))
-    dots = [panel.scatter(*points[numbers == n].T, s=14, c=f"C{n}") for n in range(len(groups))]
+    x, y = points.T
+    dots = [panel.scatter(x[numbers == n], y[numbers == n], 14, f"C{n}") for n in range(len(groups))]
     legend_above(panel, dots, list(groups))
     label_points(figure, panel, points, list(map(_label, uses)), [f"C{n}" for n in numbers])
     return figure

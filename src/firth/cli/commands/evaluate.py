@@ -45,7 +45,7 @@ def command(
             raise FirthError("a probe takes a training file and at most one test file")
         if files:
             wanted.append(read(*files, encoding=encoding))
-    loaded = load_models(models, opening)
+    loaded = load_models(models, opening, contextual=True)
     result = (
         compare(loaded, wanted or None, download=download, **rules)
         if len(loaded) > 1

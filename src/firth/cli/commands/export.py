@@ -37,7 +37,8 @@ def command(
 ) -> None:
     """Write vectors in another format, transformed if you wish."""
     check_export(out, format, overwrite=overwrite)
-    vectors = opening.open_model(model, flags)
+    transforms = center or normalize or float16 or (remove_top, dim) != (None, None)
+    vectors = (opening.open_model if transforms else opening.open_any_model)(model, flags)
     if center:
         vectors = vectors.centered()
     if remove_top is not None:

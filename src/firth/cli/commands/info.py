@@ -2,6 +2,7 @@
 
 from firth.cli import opening
 from firth.cli.output import JsonFlag, print_json, print_table
+from firth.vectors import Vectors
 from firth.vectors.description import describe
 
 
@@ -9,7 +10,8 @@ def command(
     model: opening.Model, /, *, json: JsonFlag = False, flags: opening.OpeningFlags = None
 ) -> None:
     """Show what a model holds and how it was made."""
-    facts = describe(opening.open_model(model, flags))
+    opened = opening.open_any_model(model, flags)
+    facts = describe(opened) if isinstance(opened, Vectors) else opened.describe()
     if json:
         print_json(facts)
         return

@@ -7,7 +7,9 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
-from firth.cli.flags import ReadingFlags, Sources, TokenizerFlags, corpus_from_flags
+import firth
+from firth.cli.contextual import Running, RunningFlags
+from firth.cli.flags import ReadingFlags, Sources, TokenizerFlags, chosen, corpus_from_flags
 from firth.cli.judging import (
     Download,
     Models,
@@ -18,6 +20,7 @@ from firth.cli.judging import (
 )
 from firth.cli.opening import Model, OpeningFlags, open_model
 from firth.cli.output import OverwriteFlag
+from firth.corpus.sources import Reading, find_sources, read_texts
 from firth.errors import FirthError
 from firth.evaluation import compare, diagnostics, evaluate, inspect
 
@@ -83,6 +86,30 @@ def arrows(
     picture.draw(lambda plots: plots.analogy_arrows(vectors, relations))
 
 
+@command.command
+def uses(
+    model: Annotated[Path, Parameter(help="An ELMo model, or AllenNLP's weights.")],
+    word: Annotated[str, Parameter(help="The word, in any letter case.")],
+    texts: Annotated[list[str], Parameter(help="Files of texts; each gets its own colour.")],
+    /,
+    *,
+    picture: Picture,
+    limit: Annotated[int, Parameter(help="Draw this many first uses in each file.")] = 40,
+    method: Annotated[Literal["pca", "tsne"], Parameter(help="The projection.")] = "pca",
+    running: RunningFlags = None,
+    reading: ReadingFlags = None,
+) -> None:
+    """A map of the uses of one word, by its vectors in context."""
+    settings, how = chosen(Reading, reading), running or Running()
+    groups = {name: read_texts(find_sources([name]), settings) for name in texts}
+
+    def figure(plots: Any) -> Any:
+        opened, layer = how.placed(firth.ContextualModel.load(model)), how.chosen_layer(-1)
+        return plots.word_uses(opened, word, groups, layer=layer, limit=limit, method=method)
+
+    picture.draw(figure)
+
+
 def _group(given: str) -> tuple[str, list[str]]:
     name, _, members = given.rpartition("=")
     return name, [member.strip() for member in members.split(",") if member.strip()] or [given]
@@ -123,7 +150,7 @@ def categories(
 @command.command
 def loss(models: Models, /, *, picture: Picture, opening: OpeningFlags = None) -> None:
     """The mean loss of each epoch."""
-    picture.draw(lambda plots: plots.loss_curves(load_models(models, opening)))
+    picture.draw(lambda plots: plots.loss_curves(load_models(models, opening, contextual=True)))
 
 
 @command.command

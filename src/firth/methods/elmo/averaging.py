@@ -35,10 +35,11 @@ def average(
             f"no word occurs {options.min_count:,} times (the commonest has "
             f"{corpus.counts[0]:,}); lower --min-count or use more text"
         )
-    values = 2 * size * model.width(layer) + len(corpus.words) * model.dim
+    values = 4 * size * model.width(layer) + len(corpus.words) * model.dim
     require_memory(4 * values, "these vectors", "raise --min-count or use less text")
     run.progress.stage("Averaging", len(corpus.ids), "words")
-    done, totals = 0, embedding.new_totals(network, size, weights)
+    # In 32 bits, a sum over millions of uses would stop growing.
+    done, totals = 0, embedding.new_totals(network, size, weights).double()
     with model.running():
         table = network.encoder(spell(corpus.words, network.shape.max_characters))
         for group in Spans.of(corpus.ids, _LONGEST).in_runs(_STEPS_IN_GROUP):
@@ -49,7 +50,7 @@ def average(
                 embedding.add_outputs(network, table, batch, weights, totals)
                 run.progress.update(done := done + sum(batch.sizes))
     counts = corpus.counts[:size]
-    matrix = embedding.as_vectors(totals).flatten(1).cpu().numpy()
+    matrix = embedding.as_vectors(totals.float()).flatten(1).cpu().numpy()
     matrix /= counts[:, None]
     chosen = layer if isinstance(layer, str) else np.array(layer).tolist()
     info = {"method": "elmo-distilled", "options": vars(options) | {"layer": chosen}}

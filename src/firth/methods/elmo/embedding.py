@@ -78,9 +78,9 @@ def add_outputs(
         inputs = table[torch.tensor(batch.tokens[:, part], device=device)]
         layers = torch.stack(network(inputs, sizes.tolist(), states), dim=2).flatten(0, 1)
         with torch.autocast(device.type, enabled=False):
-            chosen = weights.to(device) @ layers.to(totals.dtype)
+            chosen = weights.to(device) @ layers.float()
         rows = torch.tensor(2 * batch.rows[:, part] + [[0], [1]], device=device)
-        sums.index_add_(0, rows.flatten(), chosen)
+        sums.index_add_(0, rows.flatten(), chosen.to(sums.dtype))
 
 
 def new_totals(network: Network, rows: int, weights: Tensor) -> Tensor:
