@@ -143,6 +143,12 @@ class LanguageLearner:
             self.run.progress.note(
                 f"Epoch {epoch + 1}/{self.epochs}: held-out perplexity {value:,.1f}"
             )
+        best = min(filter(None, self.position.perplexities), default=value)
+        if epoch + 1 == self.epochs and value > 1.05 * best:
+            self.run.progress.note(
+                f"It was {best:,.1f} before, so the model is learning its corpus by heart; "
+                "lower --epochs or raise --dropout"
+            )
         return value
 
     def _save(self) -> None:
