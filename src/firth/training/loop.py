@@ -122,14 +122,22 @@ class _Loop:
         before = accumulate((job.work for job in jobs), initial=self.finished_work)
         waiting = list(zip(jobs, before, strict=False))[::-1]
         workers = range(min(self.run.threads, len(jobs)))
+        if len(jobs) == 1:
+            # PyTorch starts threads for each thread that calls it, and is slow once they crowd.
+            self._work(0, waiting.pop)
+            self._show()
+            return
         pending = {pool.submit(self._work, worker, waiting.pop) for worker in workers}
         while pending:
             finished, pending = wait(pending, _POLL_SECONDS, FIRST_EXCEPTION)
             for future in finished:
                 future.result()
-            if time.monotonic() - self.shown_at >= _POLL_SECONDS:
-                self.shown_at = time.monotonic()
-                self.run.progress.update(self.finished_work, self._checked_loss())
+            self._show()
+
+    def _show(self) -> None:
+        if time.monotonic() - self.shown_at >= _POLL_SECONDS:
+            self.shown_at = time.monotonic()
+            self.run.progress.update(self.finished_work, self._checked_loss())
 
     def _work(self, worker: int, take: Callable[[], tuple[Job, int]]) -> None:
         while not self.stopping:
