@@ -112,6 +112,7 @@ def test_every_named_set_has_its_published_size(outside_sets):
         *(999, 350, 65, 350, 222, 10000, 540, 300),
         *(999, 350, 398, 353, 10000),
         *(2077, 1287, 500, 2132),
+        1400,
     ]
     assert Counter(sets["simlex"].categories) == {"nouns": 666, "verbs": 222, "adjectives": 111}
     assert sets["simlex"].ratings[0] == 1.58

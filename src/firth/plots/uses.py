@@ -50,7 +50,9 @@ def word_uses(
     figure.set_size_inches(*1.4 * figure.get_size_inches())  # these labels are long
     numbers = np.repeat(np.arange(len(groups)), list(map(len, groups.values())))
     x, y = points.T
-    dots = [panel.scatter(x[numbers == n], y[numbers == n], 14, f"C{n}") for n in range(len(groups))]
+    dots = [
+        panel.scatter(x[numbers == n], y[numbers == n], 14, f"C{n}") for n in range(len(groups))
+    ]
     legend_above(panel, dots, list(groups))
     label_points(figure, panel, points, list(map(_label, uses)), [f"C{n}" for n in numbers])
     return figure
