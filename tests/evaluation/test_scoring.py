@@ -147,7 +147,8 @@ def test_item_ids(write):
 
 def test_a_model_that_covers_nothing_has_no_score():
     result = firth.evaluate(vectors_of({"ä": (1, 0), "ö": (0, 1)}))
-    assert [score.covered for score in result.scores] == [0, 0, 0]
+    assert [score.covered for score in result] == [0, 0, 0]
+    assert ("google" in result, "simlex" in result) == (True, False)
     assert all(np.isnan(score.value) for score in result.scores)
     assert "nan" not in str(result)
 

@@ -1,6 +1,7 @@
 """Scores as plain objects that print as tables. Every figure is times 100."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from statistics import fmean
 from typing import Any
@@ -37,6 +38,12 @@ class Evaluation:
     scores: list[Score]
     missing: list[str]
     protocol: Protocol
+
+    def __iter__(self) -> Iterator[Score]:
+        return iter(self.scores)
+
+    def __contains__(self, key: object) -> bool:
+        return any(key in (score.set, (score.set, score.measure)) for score in self)
 
     def __getitem__(self, key: str | tuple[str, str]) -> Score:
         for score in self.scores:

@@ -63,10 +63,11 @@ function dots(rows, marker) {
 }
 
 function draw(xRange, yRange) {
-  const symbol = chosen.map((row) => (isDrawn(row) ? "circle" : "circle-open"));
+  const marked = [...chosen].reverse(); // the word itself lies on top
+  const symbol = marked.map((row) => (isDrawn(row) ? "circle" : "circle-open"));
   const traces = [
     dots([...map.points.keys()], { size: 4, color: "#b8c4d0" }),
-    dots(chosen, { size: 8, color: chosen.map(colorOf), symbol }),
+    dots(marked, { size: 8, color: marked.map(colorOf), symbol }),
     labels(xRange, yRange),
   ];
   const layout = {
