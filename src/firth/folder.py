@@ -59,7 +59,7 @@ class SavedFolder:
 @contextmanager
 def open_folder(path: str | os.PathLike[str], kind: str) -> Iterator[SavedFolder]:
     """Read a saved folder; whatever proves missing or malformed is reported as damage."""
-    path = Path(path)
+    path = Path(path).expanduser()
     if not (path / MANIFEST).is_file():
         raise FirthError(f"{path} is not a firth {kind}: it has no {MANIFEST}")
     with file_errors("read", path):
@@ -76,7 +76,7 @@ def open_folder(path: str | os.PathLike[str], kind: str) -> Iterator[SavedFolder
 
 def check_destination(path: str | os.PathLike[str], kind: str, *, overwrite: bool) -> None:
     """Raise now whatever would stop `save_folder`, before hours are spent on its content."""
-    path = Path(path)
+    path = Path(path).expanduser()
     with file_errors("write", path):
         if (path / MANIFEST).exists():
             if not overwrite:
@@ -90,7 +90,7 @@ def check_destination(path: str | os.PathLike[str], kind: str, *, overwrite: boo
 
 def nearest_folder(path: Path) -> Path:
     """The path itself or its closest ancestor that exists: a place on the same disk."""
-    path = path.absolute()
+    path = path.expanduser().absolute()
     return next(place for place in (path, *path.parents) if place.exists())
 
 
@@ -103,7 +103,7 @@ def save_folder(
     overwrite: bool,
 ) -> None:
     """Save the contents by name. An array that appears under several names is stored once."""
-    path = Path(path)
+    path = Path(path).expanduser()
     check_destination(path, kind, overwrite=overwrite)
     tag, is_new = f"firth-{secrets.token_hex(4)}", not path.exists()
     with file_errors("write", path):

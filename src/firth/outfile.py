@@ -1,12 +1,13 @@
 """A single output file, which appears whole or not at all."""
 
+import json
 import os
 import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from firth.errors import FirthError, file_errors
 
@@ -40,3 +41,8 @@ def new_file(path: str | os.PathLike[str], *, overwrite: bool) -> Iterator[Binar
             staged.replace(target)
         finally:
             staged.unlink(missing_ok=True)
+
+
+def strict_json(value: Any) -> str:
+    """JSON that any program can read: a number that is not finite becomes null."""
+    return json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None), indent=2)

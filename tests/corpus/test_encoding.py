@@ -76,7 +76,7 @@ def test_keys_whose_hashes_collide_stay_apart(monkeypatch):
     monkeypatch.setattr(
         kernels,
         "fingerprint",
-        lambda text, starts, lengths, tags: np.minimum(lengths, 15, tags, casting="unsafe"),
+        lambda text, starts, lengths, tags: np.minimum(lengths, 15, out=tags, casting="unsafe"),
     )
     keys = [
         b"a",

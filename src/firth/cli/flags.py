@@ -33,7 +33,8 @@ def flags_of(options: type[Options], group: str, **renamed: str) -> Any:
             negative="--no" + name[1:] if declared.default is True else (),
             show_default=False,
         )
-        annotation = Annotated[kinds[declared.name] | None, flag]  # type: ignore[valid-type]
+        kind: Any = kinds[declared.name] | None
+        annotation = Annotated[kind, flag]
         declarations.append((declared.name, annotation, field(default=None)))
     gathered = make_dataclass(f"{options.__name__}Flags", declarations, kw_only=True)
     gathered.__module__ = __name__  # cyclopts would take a class of `types` for a plain value

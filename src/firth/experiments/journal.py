@@ -14,7 +14,7 @@ from firth.corpus import EncodedCorpus
 from firth.errors import DivergenceError, FirthError, file_errors
 from firth.methods.base import Method
 from firth.methods.counting import CountMethod
-from firth.outfile import new_file
+from firth.outfile import new_file, strict_json
 from firth.training import train
 from firth.training.counting import count
 from firth.vectors import Vectors
@@ -44,12 +44,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_json(path: Path, value: Any) -> None:
-    """Strict JSON: a number that is not finite becomes null."""
-    write_text(path, json.dumps(_strict(value), indent=1))
-
-
-def _strict(value: Any) -> Any:
-    return json.loads(json.dumps(value), parse_constant=lambda _: None)
+    write_text(path, strict_json(value))
 
 
 def digest(value: Any) -> str:

@@ -121,12 +121,12 @@ class _Loop:
     def _run_round(self, pool: ThreadPoolExecutor, jobs: Sequence[Job]) -> None:
         before = accumulate((job.work for job in jobs), initial=self.finished_work)
         waiting = list(zip(jobs, before, strict=False))[::-1]
-        workers = range(min(self.run.threads, len(jobs)))
-        if len(jobs) == 1:
-            # PyTorch starts threads for each thread that calls it, and is slow once they crowd.
-            self._work(0, waiting.pop)
+        # Two kinds of job stay on this thread. The first may compile, which Ctrl-C can stop only
+        # here. A lone one may call PyTorch, which starts more threads for each that calls it.
+        if waiting and (len(jobs) == 1 or not self.finished_work):
+            self._work(0, [waiting.pop()].pop)
             self._show()
-            return
+        workers = range(min(self.run.threads, len(waiting)))
         pending = {pool.submit(self._work, worker, waiting.pop) for worker in workers}
         while pending:
             finished, pending = wait(pending, _POLL_SECONDS, FIRST_EXCEPTION)
