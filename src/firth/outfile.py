@@ -14,7 +14,7 @@ from firth.errors import FirthError, file_errors
 
 def check_new_file(path: str | os.PathLike[str], *, overwrite: bool) -> None:
     """Raise now whatever would stop `new_file`."""
-    path = Path(path)
+    path = Path(path).expanduser()
     with file_errors("write", path):
         if path.exists() and not path.is_file():
             raise FirthError(f"{path} exists and is not a plain file; choose another name")
