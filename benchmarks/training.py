@@ -32,6 +32,21 @@ WORD2VEC = {
 CBOW = WORD2VEC | {"learning_rate": 0.05}
 FASTTEXT = CBOW | {"subsample": 1e-4, "noise_power": 0.5}
 TREE = {"objective": "hierarchical", "negatives": None, "noise_power": None}
+THESIS = {
+    "dim": 128,
+    "window": 16,
+    "epochs": 30,
+    "min_count": 1,
+    "subsample_count": 100,
+    "objective": "nce",
+    "negatives": 64,
+    "noise_power": 0.75,
+    "optimizer": "adam",
+    "learning_rate": 1e-4,
+    "schedule": "constant",
+    "mix": 0.5,
+    "threads": 2,
+}
 CASES = {
     "skipgram": ("skipgram", WORD2VEC),
     "cbow": ("cbow", CBOW),
@@ -49,12 +64,20 @@ CASES = {
     "short-lines": ("skipgram", WORD2VEC),
     "token-lists": ("skipgram", WORD2VEC),
     "avx2": ("skipgram", WORD2VEC),
+    "positions": ("cbow", {"dim": 128, "threads": 2, "position_weights": True}),
+    "thesis": ("skipgram", THESIS),
     **{
         f"default-{method}": (method, {"dim": 128, "threads": 2})
         for method in ("skipgram", "cbow", "fasttext")
     },
 }
-WITHOUT_PEER = {"nce", "sampled-softmax", *(case for case in CASES if "default" in case)}
+WITHOUT_PEER = {
+    "nce",
+    "sampled-softmax",
+    "positions",
+    "thesis",
+    *(case for case in CASES if "default" in case),
+}
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2"}
 
 FIRTH_ON_LISTS = """
