@@ -11,6 +11,7 @@ import argparse
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -156,12 +157,12 @@ def quality(arguments, folder):
     print_header(f"{len(data.vocabulary):,} words", "held-out perplexity")
     print_row(f"ELMo, trained in {model.info['seconds']:,.0f} s", model.info["perplexity"][-1])
     print_row("Kneser-Ney bigrams", bigram)
+    every_word = firth.SkipGram(min_count=1)
     models = {
         "ELMo": model,
         "skip-gram": firth.train(arguments.corpus, progress=False),
-        "skip-gram on ELMo's tokens": firth.train(
-            corpus, firth.SkipGram(min_count=1), progress=False
-        ),
+        "skip-gram on ELMo's tokens": firth.train(corpus, every_word, progress=False),
+        "the same, window 1": firth.train(corpus, replace(every_word, window=1), progress=False),
     }
     print()
     print_header("", *arguments.sets)

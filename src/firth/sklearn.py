@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from firth.errors import FirthError
-from firth.formats import load
+from firth.formats.loading import load, require_static
 from firth.vectors import Vectors, matrices
 from firth.vectors.pieces import Text
 from firth.vectors.pooling import Pooler, Pooling
@@ -36,6 +36,10 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         self.normalize = normalize
 
     def fit(self, texts: Iterable[Text], y: object = None) -> Self:
+        if isinstance(self.vectors, str | os.PathLike):
+            require_static(self.vectors)
+        elif not isinstance(self.vectors, Vectors):
+            raise FirthError("this takes Vectors or a path; for ELMo, use its own `embed`")
         self.vectors_ = self.vectors if isinstance(self.vectors, Vectors) else load(self.vectors)
         self.pooler_ = Pooler.fit(self.vectors_, self.pooling, _column(texts))
         self._n_features_out = self.vectors_.dim

@@ -12,6 +12,7 @@ from firth import plots
 from firth.evaluation import named_sets
 from firth.evaluation.senses import read_sense_pairs
 from firth.evaluation.sets import SensePair, Senses, Tagging, Use
+from firth.sklearn import TextEmbedder
 
 TEXTS = ["The cat saw a duck.", "", "Émile's watch"]
 
@@ -79,6 +80,12 @@ def test_refusals(cli, saved, text, tmp_path, monkeypatch, command, cause):
     code, out, errors = cli(*({"MODEL": saved, "TEXT": text}.get(w, w) for w in command.split()))
     assert (code, out, list(tmp_path.iterdir())) == (1, "", [])
     assert cause in errors
+
+
+def test_the_transformer_for_static_vectors_refuses_it(model, saved):
+    for given in (model, saved):
+        with pytest.raises(firth.FirthError, match="ELMo"):
+            TextEmbedder(given).fit(TEXTS)
 
 
 def test_context_tells_the_noun_from_the_verb_where_static_vectors_cannot(model, static, tagged):
