@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def distill(
     model: "ContextualModel",
     corpus: Any,
-    layer: "LayerChoice" = "mix",
+    layer: "LayerChoice" = -1,
     *,
     min_count: int = Distilling.min_count,
     max_vocab: int | None = None,
@@ -27,7 +27,8 @@ def distill(
 ) -> Vectors:
     """One vector a word: the mean of its vectors in context, over all its uses in a corpus.
 
-    `layer` is as in `ContextualModel.embed`, and the other arguments are those of `train`.
+    `layer` is as in `ContextualModel.embed`; the top one's neighbours go least by spelling.
+    The other arguments are those of `train`.
     """
     require_extra()
     from firth.methods.elmo.averaging import average

@@ -43,7 +43,7 @@ def command(
     vectors = firth.distill(
         running.placed(firth.ContextualModel.load(model)),
         Corpus.from_files(sources, **vars(chosen(Reading, reading))),
-        running.chosen_layer("mix"),
+        running.chosen_layer(-1),
         **vars(chosen(Distilling, options)),
         threads=threads,
         progress=not quiet,
