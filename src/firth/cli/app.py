@@ -1,5 +1,7 @@
 """Finding the command, running it, and turning errors into one line."""
 
+import atexit
+import gc
 import io
 import os
 import pkgutil
@@ -14,7 +16,11 @@ from firth.errors import FirthError
 
 
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # The libraries' many objects live to the end, so searching them for garbage is time lost.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a word's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
