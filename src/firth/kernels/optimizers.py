@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from firth.kernels.jit import Array, helper
 from firth.kernels.simd import LANES, exp, fma, load, splat, sqrt, store
 
@@ -11,6 +13,11 @@ MOMENTS = {"sgd": 0, "adagrad": 1, "adam": 2}  # numbers of state for each weigh
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 _FADING = BETA1 / math.sqrt(BETA2)  # of Adam's move, in a step without gradient
+
+
+def mean_gaps(uses_in_batch: Array) -> Array:
+    """The `gap` of rows that a batch uses so many times on average, at random."""
+    return np.asarray(-1 / np.expm1(-uses_in_batch.clip(1e-9)), np.float32)
 
 
 @helper

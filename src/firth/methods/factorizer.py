@@ -13,7 +13,7 @@ from firth.kernels import glove as kernels
 from firth.kernels.batches import Batch
 from firth.kernels.jit import Array
 from firth.kernels.memory import aligned_zeros, padded
-from firth.kernels.optimizers import MOMENTS, OPTIMIZERS
+from firth.kernels.optimizers import MOMENTS, OPTIMIZERS, mean_gaps
 from firth.kernels.quads import ABSENT, QUAD, STREAMS, Quads, with_zeros
 from firth.kernels.sampling import alias_table, draw_noise
 from firth.kernels.simd import LINE
@@ -95,7 +95,7 @@ class Factorizer:
         uses[self.tiling.slots] = as_word
         uses[self.contexts + self.tiling.slots] += as_context
         in_batch = uses * (self.method.batch_size / as_context.sum())
-        return np.asarray(-1 / np.expm1(-in_batch.clip(1e-9)), np.float32)
+        return mean_gaps(in_batch)
 
     def _adaptive(self, moments: int, gaps: Array) -> list[kernels.Adaptive]:
         """For each thread: a batch of its own, and the moments that all share."""

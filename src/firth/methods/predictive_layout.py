@@ -9,6 +9,7 @@ from firth.errors import FirthError
 from firth.kernels.huffman import huffman_paths
 from firth.kernels.jit import Array
 from firth.kernels.memory import padded
+from firth.kernels.optimizers import mean_gaps
 from firth.kernels.subwords import ngram_buckets
 from firth.kernels.tiles import TILE
 from firth.methods.predictive import PredictiveMethod
@@ -81,7 +82,7 @@ class Layout:
         input_uses, output_uses = self._uses(samples)
         uses = input_uses + output_uses if method.tied else np.append(input_uses, output_uses)
         in_batch = uses * (tiles * TILE / self.frequencies.sum())
-        return np.asarray(-1 / np.expm1(-in_batch.clip(1e-9)), np.float32)
+        return mean_gaps(in_batch)
 
     def _uses(self, samples: int) -> tuple[Array, Array]:
         """How often each input and each output is used, for one id of the corpus."""

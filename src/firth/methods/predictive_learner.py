@@ -124,7 +124,7 @@ class PredictiveLearner:
         return noise
 
     def diverged(self, loss: float) -> bool:
-        """Ten times the loss of a network that knows nothing."""
+        """Ten times a bound, for any objective, on the loss of a network that knows nothing."""
         network = self.network
         surprise = math.log(network.vocabulary + 1) * max(1, self.method.noise_power)
         return loss > 10 * (1 + surprise) * (1 + network.negatives * self.method.draws_noise)

@@ -11,8 +11,6 @@ from fractions import Fraction
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, overload
 
-import numpy as np
-
 import firth
 from firth.corpus import EncodedCorpus, as_corpus
 from firth.corpus.cooccurrence import Cooccurrence
@@ -21,6 +19,7 @@ from firth.errors import DivergenceError, FirthError
 from firth.methods.base import AnyLearner, Job, Run, Trainable
 from firth.training.run import RunOptions, started_run
 from firth.vectors import Vectors
+from firth.vectors.matrices import first_not_finite
 
 if TYPE_CHECKING:
     from firth.methods.base import Method
@@ -63,7 +62,7 @@ def train(  # type: ignore[misc]
         losses = _Loop(learner, run).run_epochs()
         vectors = learner.vectors()
     if isinstance(vectors, Vectors):
-        is_finite = bool(np.isfinite([vectors.matrix.min(), vectors.matrix.max()]).all())
+        is_finite = first_not_finite(vectors.matrix) is None
     else:
         is_finite = vectors.is_finite()
     if not is_finite:
